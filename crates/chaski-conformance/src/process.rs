@@ -1,0 +1,71 @@
+//! A real child process that a case talks to in lines, and kills.
+
+use std::process::{Command, Stdio};
+
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    process::{Child, ChildStdin, ChildStdout},
+};
+
+use crate::Stop;
+
+const MAX_LINE_BYTES: u64 = 32 << 20;
+
+/// A child with piped stdin and stdout. It is killed when dropped.
+#[derive(Debug)]
+pub struct ChildProcess {
+    child: Child,
+    stdin: ChildStdin,
+    stdout: BufReader<ChildStdout>,
+}
+
+impl ChildProcess {
+    /// Starts `command`. The child should exit when its stdin closes, so that it cannot outlive a
+    /// harness that is killed itself.
+    pub fn spawn(command: Command) -> Result<Self, Stop> {
+        let mut command = tokio::process::Command::from(command);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
+        let mut child = command
+            .spawn()
+            .map_err(|error| Stop::fail(format!("the child did not start: {error}")))?;
+        let stdin = child.stdin.take().expect("stdin is piped");
+        let stdout = BufReader::new(child.stdout.take().expect("stdout is piped"));
+        Ok(Self { child, stdin, stdout })
+    }
+
+    /// Writes `line` and a newline to the child.
+    pub async fn write_line(&mut self, line: &str) -> Result<(), Stop> {
+        let written = self.stdin.write_all(format!("{line}\n").as_bytes()).await;
+        written.map_err(|error| Stop::fail(format!("the child does not read its input: {error}")))
+    }
+
+    /// The child's next whole line, or `None` at the end of its output. What the child printed
+    /// before it was killed can still be read, apart from a line that the kill cut short.
+    pub async fn read_line(&mut self) -> Result<Option<String>, Stop> {
+        let mut line = Vec::new();
+        let length = (&mut self.stdout).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await?;
+        match line.strip_suffix(b"\n") {
+            Some(line) => Ok(Some(str::from_utf8(line)?.trim_end_matches('\r').to_owned())),
+            None if length as u64 == MAX_LINE_BYTES => {
+                Err(Stop::fail(format!("the child printed a line past {MAX_LINE_BYTES} bytes")))
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// Sends SIGKILL and waits for the death. Fails the cell if the child had ended by itself.
+    pub async fn kill(&mut self) -> Result<(), Stop> {
+        let ended = match self.child.try_wait()? {
+            Some(status) => Some(status),
+            None => {
+                self.child.start_kill()?;
+                // On Unix, only a process that a signal ended has no exit code.
+                Some(self.child.wait().await?).filter(|end| cfg!(unix) && end.code().is_some())
+            }
+        };
+        match ended {
+            Some(status) => Err(Stop::fail(format!("the child ended before the kill: {status}"))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Chaski's own cases, a module for each suite.
+
+mod authority;
+mod distribution;
+mod effects;
+mod lifecycle;
+mod messaging;
+mod retired;
+mod selection;
+mod store;
+
+use crate::Suite;
+
+/// Every guarantee that Chaski makes, by suite.
+pub fn suites() -> Vec<Suite> {
+    vec![
+        Suite::new("messaging", messaging::cases()),
+        Suite::new("store", store::cases()),
+        Suite::new("distribution", distribution::cases()),
+        Suite::new("selection", selection::cases()),
+        Suite::new("lifecycle", lifecycle::cases()),
+        Suite::new("effects", effects::cases()),
+        Suite::new("authority", authority::cases()),
+        Suite::new("retired", retired::cases()),
+    ]
+}

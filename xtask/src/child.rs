@@ -1,0 +1,27 @@
+//! `xtask child ROLE ...`: this binary again, as the process that a case or a campaign kills.
+
+use std::{env, ffi::OsStr, io, process::Command};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    role: Role,
+}
+
+/// What the child does. A role opens the store that its arguments name, and hands it to the code
+/// that lives beside its case.
+#[derive(clap::Subcommand)]
+enum Role {}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(async { match args.role {} })
+}
+
+/// The command that starts a child in `role`, to which the caller adds the role's arguments.
+#[allow(dead_code)]
+pub(crate) fn command(role: impl AsRef<OsStr>) -> io::Result<Command> {
+    let mut command = Command::new(env::current_exe()?);
+    command.arg("child").arg(role);
+    Ok(command)
+}

@@ -1,0 +1,26 @@
+//! The columns of the matrix. This is the one place where stores meet the suite.
+//!
+//! A column joins a suite by offering that suite's world. One whose server is missing still offers
+//! its worlds, and says `Target::missing`, so that its cells are `not_run` and not absent.
+
+use chaski_conformance::Target;
+
+pub(super) fn all() -> Vec<Target> {
+    vec![memory(), sqlite(), Target::none()]
+}
+
+fn memory() -> Target {
+    Target::new(
+        "memory",
+        "The in-memory store. A restart is a new router on the same memory, so this column says \
+         nothing about durability.",
+    )
+}
+
+fn sqlite() -> Target {
+    Target::new(
+        "sqlite",
+        "A SQLite file with the default durability. A process death is a real SIGKILL of a real \
+         child. Power loss is not tested.",
+    )
+}

@@ -1,0 +1,90 @@
+//! `cargo xtask conformance`: runs the suite, and writes or checks the matrix.
+
+mod columns;
+mod files;
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::ensure;
+use chaski_conformance::{Matrix, Run, Status};
+use indicatif::{ProgressBar, ProgressStyle};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Leave docs/conformance alone, and fail if it differs from this run in a column that ran
+    #[arg(long)]
+    check: bool,
+    /// Run only the cases whose ids match, such as 'dedupe.*'; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    case: Vec<String>,
+    /// Run only this column; may be repeated
+    #[arg(long, value_name = "NAME")]
+    target: Vec<String>,
+    /// Write this run's own results here instead, with junit.xml and matrix.html
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Fail if a column could not run because its server is missing
+    #[arg(long)]
+    require_all: bool,
+    /// How long one cell may take
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    time_limit: u64,
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
+    let matrix = execute(args)?;
+    print!("{}", matrix.summary());
+
+    let committed = crate::workspace_root().join("docs/conformance");
+    let whole = args.case.is_empty() && args.target.is_empty();
+    if let Some(out) = &args.out {
+        files::write_results(&matrix, out)?;
+        println!("Wrote this run's results to {}", out.display());
+    } else if whole && !args.check {
+        files::update(&matrix, &committed)?;
+        println!("Wrote docs/conformance/matrix.md and matrix.json");
+    }
+    gate(&matrix, args.require_all)?;
+    if args.check {
+        files::check(&matrix, &committed, whole)?;
+        println!("The committed matrix agrees with this run");
+    }
+    Ok(())
+}
+
+fn execute(args: &Args) -> anyhow::Result<Matrix> {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?;
+    let bar = ProgressBar::no_length().with_style(style);
+    let shown = bar.clone();
+    let run = Run::new(chaski_conformance::suites(), columns::all())
+        .time_limit(Duration::from_secs(args.time_limit))
+        .on_progress(move |ended| {
+            shown.set_length(ended.total as u64);
+            shown.set_message(format!("{} on {}", ended.case, ended.target));
+            shown.inc(1);
+            // A log has no bar, so it gets a line now and then.
+            if shown.is_hidden() && shown.position().is_multiple_of(50) {
+                eprintln!("{}/{} cells", shown.position(), ended.total);
+            }
+        });
+    let run = args.case.iter().fold(run, Run::only_case);
+    let matrix = args.target.iter().fold(run, Run::only_target).execute();
+    bar.finish_and_clear();
+    Ok(matrix?)
+}
+
+fn gate(matrix: &Matrix, require_all: bool) -> anyhow::Result<()> {
+    let broken: Vec<_> = matrix.cells().filter(|(_, _, cell)| cell.status.breaks_gate()).collect();
+    if let Some((row, target, _)) = broken.first() {
+        anyhow::bail!(
+            "cells that break the gate: {}. Run the first alone with \
+             `cargo xtask conformance --case {} --target {target}`",
+            broken.len(),
+            row.id,
+        );
+    }
+    let not_run = matrix.cells().filter(|(_, _, cell)| cell.status == Status::NotRun).count();
+    ensure!(!require_all || not_run == 0, "--require-all is set, and cells not run: {not_run}");
+    Ok(())
+}

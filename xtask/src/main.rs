@@ -1,0 +1,41 @@
+//! Chaski's development commands. Each is a module with an `Args` and a `run`.
+
+mod child;
+mod conformance;
+
+use std::{env, path::PathBuf, process::ExitCode};
+
+use clap::Parser;
+
+/// Chaski's development commands.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Command {
+    /// Run every case on every target, and write the matrix in docs/conformance
+    Conformance(conformance::Args),
+    /// The process that another command starts and kills
+    #[command(hide = true)]
+    Child(child::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Conformance(args) => conformance::run(&args),
+        Command::Child(args) => child::run(args),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// The checkout's top folder. Cargo's word at run time wins, since a built binary can be copied.
+fn workspace_root() -> PathBuf {
+    let xtask = env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    let mut root = PathBuf::from(xtask);
+    root.pop();
+    root
+}
