@@ -13,7 +13,7 @@ pub struct ModelKey(Arc<str>);
 
 /// Text that is not a [`ModelKey`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a key is `provider/model`, with no spaces and at most {MAX_NAME} bytes")]
+#[error("a key is `provider/model`, with no stray spaces and at most {MAX_NAME} bytes")]
 #[non_exhaustive]
 pub struct InvalidKey;
 
@@ -39,7 +39,9 @@ impl FromStr for ModelKey {
 
     fn from_str(text: &str) -> Result<Self, InvalidKey> {
         match text.split_once('/') {
-            Some((provider, id)) if is_name(text) && !provider.is_empty() && !id.is_empty() => {
+            Some((provider, id))
+                if text.len() <= MAX_NAME && is_name(provider) && id.split(' ').all(is_name) =>
+            {
                 Ok(Self(text.into()))
             }
             _ => Err(InvalidKey),

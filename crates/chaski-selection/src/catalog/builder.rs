@@ -15,7 +15,7 @@ use super::{
     within,
 };
 use crate::{
-    AuthFamily, ModelKey,
+    AuthFamily, ModelKey, Status,
     text::{MAX_NAME, did_you_mean, is_name, nearest, quoted},
 };
 
@@ -30,6 +30,8 @@ pub struct CatalogBuilder {
     /// The model of each family and slot.
     pub(super) slots: IndexMap<(String, String), (String, Place)>,
     pub(super) active: Vec<(String, Place)>,
+    /// Providers and keys that stay blocked, whatever is added later.
+    pub(super) blocked: HashSet<String>,
     fault: Option<CatalogError>,
 }
 
@@ -60,9 +62,14 @@ impl CatalogBuilder {
     ///
     /// # Errors
     /// The first fault in what was added, or a slot that points nowhere.
-    pub fn build(self) -> Result<Catalog, CatalogError> {
+    pub fn build(mut self) -> Result<Catalog, CatalogError> {
         if let Some(fault) = self.fault {
             return Err(fault);
+        }
+        for (key, row) in &mut self.rows {
+            if self.blocked.contains(key.as_str()) || self.blocked.contains(key.provider()) {
+                row.status = Status::Blocked;
+            }
         }
         let slots = self.resolve_slots()?;
         let active = self.resolve_active(&slots)?;
@@ -238,10 +245,12 @@ pub(super) fn check_provider(provider: &Provider) -> Result<(), CatalogError> {
     Err(CatalogError::new(Malformed, format!("provider `{}` {fault}", provider.id)))
 }
 
-/// Lower case is refused because tokens such as `hf_…` would pass for names, and names end up in records.
+/// Names end up in records and messages, so what looks like a token is refused: lower case, as in `hf_…`, and a long
+/// unbroken run of capitals and digits.
 pub(super) fn is_variable(name: &str) -> bool {
-    is_name(name)
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+    let is_word = |word: &str| {
+        word.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
+            && (word.len() < 16 || word.bytes().all(|byte| byte.is_ascii_uppercase()))
+    };
+    is_name(name) && name.split('_').all(is_word)
 }

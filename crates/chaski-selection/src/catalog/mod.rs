@@ -3,6 +3,8 @@
 mod builder;
 mod entries;
 mod error;
+#[cfg(feature = "files")]
+mod files;
 
 use std::{collections::HashMap, fmt, sync::Arc};
 
