@@ -131,7 +131,7 @@ impl Run {
             for sender in vec![sender; self.jobs.min(total)] {
                 scope.spawn(move || {
                     while let Some(Pending { row, case, target, trial }) = next() {
-                        let cell = trial.run(format!("{case} on {target}"), limit);
+                        let cell = trial.run(&format!("{case} on {target}"), limit);
                         let _ = sender.send((row, case, target, cell));
                     }
                 });

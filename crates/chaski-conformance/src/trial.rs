@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{Cell, Judge, Stop, case::Play, target::MakeWorld};
+use crate::{Cell, Judge, Stop, case::Play, cell::one_line, target::MakeWorld};
 
 /// How long past its limit a cell has to drop its world before its thread is abandoned.
 const MAX_GRACE: Duration = Duration::from_secs(5);
@@ -23,15 +23,16 @@ pub(crate) struct Trial {
 impl Trial {
     /// A cell has its own thread, since a blocked thread cannot be interrupted, only left behind.
     /// It has its own runtime, so that the tasks that it spawned end with it.
-    pub(crate) fn run(self, name: String, limit: Duration) -> Cell {
+    pub(crate) fn run(self, name: &str, limit: Duration) -> Cell {
         let judge = Judge::new();
         let (sender, ending) = mpsc::channel();
         let cell_judge = judge.clone();
-        let spawned = thread::Builder::new().name(name).stack_size(8 << 20).spawn(move || {
-            let ending = catch_unwind(AssertUnwindSafe(|| self.play_within(cell_judge, limit)));
-            // The receiver is gone if the cell overran.
-            let _ = sender.send(ending.unwrap_or_else(|panic| Err(panicked(&*panic))));
-        });
+        let spawned =
+            thread::Builder::new().name(one_line(name)).stack_size(8 << 20).spawn(move || {
+                let ending = catch_unwind(AssertUnwindSafe(|| self.play_within(cell_judge, limit)));
+                // The receiver is gone if the cell overran.
+                let _ = sender.send(ending.unwrap_or_else(|panic| Err(panicked(&*panic))));
+            });
         judge.verdict(match spawned {
             Ok(_) => ending
                 .recv_timeout(limit.saturating_add(limit.min(MAX_GRACE)))

@@ -72,3 +72,107 @@ fn write(dir: &Path, files: &[(&str, String)]) -> anyhow::Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use chaski_conformance::{Case, Judge, Run, Stop, Suite, Target};
+    use tempfile::{TempDir, tempdir};
+
+    use super::*;
+
+    async fn is_one(judge: &Judge, world: u8) -> Result<(), Stop> {
+        judge.equal("the world", world, 1)
+    }
+
+    fn run(ids: &[&'static str], server_is_here: bool) -> Matrix {
+        let cases = ids.iter().map(|id| Case::new(id, "It is one.", is_one)).collect();
+        let [local, server] =
+            ["local", "server"].map(|name| Target::new(name, "A claim.").offers(async || Ok(1u8)));
+        let server = if server_is_here { server } else { server.missing("Install it.") };
+        Run::new(vec![Suite::new("s", cases)], vec![local, server]).execute().unwrap()
+    }
+
+    fn committed(matrix: &Matrix) -> TempDir {
+        let dir = tempdir().unwrap();
+        update(matrix, dir.path()).unwrap();
+        dir
+    }
+
+    fn edit(dir: &TempDir, name: &str, change: impl Fn(&str) -> String) {
+        let path = dir.path().join(name);
+        fs::write(&path, change(&fs::read_to_string(&path).unwrap())).unwrap();
+    }
+
+    fn complaint(matrix: &Matrix, dir: &TempDir) -> String {
+        format!("{:#}", check(matrix, dir.path(), true).unwrap_err())
+    }
+
+    #[test]
+    fn check_catches_an_edit_to_either_file() {
+        let matrix = run(&["a"], true);
+        for (name, from, to, expected) in [
+            (JSON, "\"pass\"", "\"retired\"", "a on local: saved as (retired), and now (pass)"),
+            (JSON, "It is one.", "It is two.", "a: its suite, ref, obligation or source differs"),
+            (JSON, "A claim.", "A boast.", "matrix.json is stale"),
+            (JSON, "\"rows\"", "rows", "not a conformance matrix"),
+            (JSON, "\"version\": 1", "\"version\": 2", "has version 2"),
+            (MARKDOWN, "| pass |", "| PASS |", "matrix.md is stale"),
+        ] {
+            let dir = committed(&matrix);
+            check(&matrix, dir.path(), true).unwrap();
+            edit(&dir, name, |text| text.replacen(from, to, 1));
+            let complaint = complaint(&matrix, &dir);
+            assert!(complaint.contains(expected), "{complaint}");
+        }
+    }
+
+    #[test]
+    fn check_catches_missing_files_and_rows_that_came_or_went() {
+        let (one, two) = (run(&["a"], true), run(&["a", "b"], true));
+        assert!(complaint(&one, &tempdir().unwrap()).contains("there is no matrix.json"));
+        assert!(complaint(&two, &committed(&one)).contains("b: the saved matrix has no such row"));
+        assert!(complaint(&one, &committed(&two)).contains("matrix.json is stale"));
+        check(&one, committed(&two).path(), false).expect("a narrowed run checks its own cells");
+    }
+
+    #[test]
+    fn files_saved_with_a_byte_order_mark_and_crlf_are_fresh() {
+        let matrix = run(&["a"], true);
+        let dir = committed(&matrix);
+        for name in [JSON, MARKDOWN] {
+            edit(&dir, name, |text| format!("\u{feff}{}", text.replace('\n', "\r\n")));
+        }
+        check(&matrix, dir.path(), true).unwrap();
+    }
+
+    #[test]
+    fn a_column_without_its_server_keeps_its_results_apart_from_new_rows() {
+        let dir = committed(&run(&["a"], true));
+        check(&run(&["a"], false), dir.path(), true).unwrap();
+
+        update(&run(&["a", "b"], false), dir.path()).unwrap();
+        let saved = read_matrix(dir.path()).unwrap().unwrap();
+        let on_server = ["a", "b"].map(|id| saved.cell(id, "server").unwrap().status);
+        assert_eq!(on_server, [Status::Pass, Status::NotRun]);
+        check(&run(&["a", "b"], false), dir.path(), true).unwrap();
+        assert!(
+            complaint(&run(&["a", "b"], true), &dir).contains("b on server: saved as (not_run")
+        );
+    }
+
+    #[test]
+    fn a_damaged_file_is_replaced_unless_results_would_be_lost() {
+        let dir = committed(&run(&["a"], true));
+        edit(&dir, JSON, |text| format!("<<<<<<< HEAD\n{text}"));
+        assert!(update(&run(&["a"], false), dir.path()).is_err());
+        update(&run(&["a"], true), dir.path()).unwrap();
+        check(&run(&["a"], true), dir.path(), true).unwrap();
+    }
+
+    #[test]
+    fn only_require_all_fails_on_a_missing_server() {
+        super::super::gate(&run(&["a"], false), false).unwrap();
+        super::super::gate(&run(&["a"], true), true).unwrap();
+        assert!(super::super::gate(&run(&["a"], false), true).is_err());
+    }
+}

@@ -1,0 +1,51 @@
+//! A target's text stays text in every report.
+
+use chaski_conformance::{Case, Matrix, Run, Suite, Target};
+
+const HOSTILE: &str = "<img src=x> \"&|[a](b)\0";
+
+fn hostile() -> Matrix {
+    let cases = vec![
+        Case::new(HOSTILE, HOSTILE, async |judge, _: u8| judge.equal(HOSTILE, HOSTILE, "<img"))
+            .restates(HOSTILE),
+        Case::new("fine", "", async |judge, world: u8| judge.equal("it", world, 1)),
+        Case::not_implemented("later", "", HOSTILE),
+    ];
+    let target = Target::new(HOSTILE, HOSTILE).offers(async || Ok(1u8));
+    Run::new(vec![Suite::new(HOSTILE, cases)], vec![target]).execute().unwrap()
+}
+
+#[test]
+fn html_and_junit_escape_every_field() {
+    for report in [hostile().to_html(), hostile().to_junit()] {
+        assert!(!report.contains("<img") && !report.contains('\0'), "{report}");
+        assert!(report.contains("&lt;img src=x&gt; &quot;&amp;|"), "{report}");
+    }
+}
+
+#[test]
+fn html_shows_both_sides_of_a_failure_and_loads_nothing() {
+    let html = hostile().to_html();
+    assert!(html.contains("<b>Expected</b> &quot;&lt;img&quot;") && html.contains("<b>Observed"));
+    assert!(!html.contains("http") && !html.contains("<link"));
+}
+
+#[test]
+fn junit_never_counts_a_skip_as_a_pass() {
+    let junit = hostile().to_junit();
+    assert!(junit.contains(r#"tests="3" failures="1" errors="0" skipped="1""#), "{junit}");
+    assert_eq!((junit.matches("<failure ").count(), junit.matches("<skipped ").count()), (1, 1));
+}
+
+#[test]
+fn markdown_keeps_its_table_whole() {
+    let markdown = hostile().to_markdown();
+    assert!(markdown.contains(r#"| \<img src=x\> "\&\|\[a\](b)\\u{0} |"#), "{markdown}");
+    assert!(!markdown.replace(r"\<", "").contains("<img"), "{markdown}");
+}
+
+#[test]
+fn json_reads_back_as_it_was() {
+    let matrix = hostile();
+    assert_eq!(Matrix::from_json(&matrix.to_json()), Ok(matrix));
+}
