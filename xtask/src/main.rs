@@ -2,6 +2,7 @@
 
 mod child;
 mod conformance;
+mod distribution;
 
 use std::{env, path::PathBuf, process::ExitCode};
 

@@ -38,7 +38,9 @@ impl Target {
     /// The column `none`, for cases that need no store. It offers `()`. A run that is not given
     /// this column adds it.
     pub fn none() -> Self {
-        Self::new(NONE, "Rows that need no store. Each runs once.").offers(async || Ok(()))
+        Self::new(NONE, "Rows that need no store. Each runs once.")
+            .offers(async || Ok(()))
+            .offers(async || Ok(crate::suites::selection::World::product()))
     }
 
     /// Takes part in every case that asks for a world of type `W`.

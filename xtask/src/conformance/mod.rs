@@ -57,7 +57,8 @@ fn execute(args: &Args) -> anyhow::Result<Matrix> {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?;
     let bar = ProgressBar::no_length().with_style(style);
     let shown = bar.clone();
-    let run = Run::new(chaski_conformance::suites(), columns::all())
+    let suites = [chaski_conformance::suites(), vec![crate::distribution::suite()]].concat();
+    let run = Run::new(suites, columns::all())
         .time_limit(Duration::from_secs(args.time_limit))
         .on_progress(move |ended| {
             shown.set_length(ended.total as u64);

@@ -1,12 +1,11 @@
 //! Chaski's own cases, a module for each suite.
 
 mod authority;
-mod distribution;
 mod effects;
 mod lifecycle;
 mod messaging;
 mod retired;
-mod selection;
+pub(crate) mod selection;
 mod store;
 
 use crate::Suite;
@@ -16,7 +15,6 @@ pub fn suites() -> Vec<Suite> {
     vec![
         Suite::new("messaging", messaging::cases()),
         Suite::new("store", store::cases()),
-        Suite::new("distribution", distribution::cases()),
         Suite::new("selection", selection::cases()),
         Suite::new("lifecycle", lifecycle::cases()),
         Suite::new("effects", effects::cases()),

@@ -1,0 +1,18 @@
+//! Which model runs, and what is refused.
+
+#[cfg(test)]
+mod broken;
+mod child;
+mod identity;
+mod oauth;
+mod requests;
+mod rules;
+mod world;
+
+pub(crate) use world::World;
+
+use crate::Case;
+
+pub(super) fn cases() -> Vec<Case> {
+    [identity::cases(), rules::cases(), oauth::cases(), child::cases(), requests::cases()].concat()
+}
