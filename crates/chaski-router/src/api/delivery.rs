@@ -1,0 +1,124 @@
+//! What a receiver is handed, and how it asks.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::{Address, Code, Message, MessageId, Notice, Timestamp};
+
+/// One hand-over: messages in the order in which they were accepted, and notices.
+#[derive(Debug, Clone, Serialize)]
+pub struct Delivery {
+    pub(crate) to: Address,
+    pub(crate) messages: Vec<Message>,
+    pub(crate) notices: Vec<Notice>,
+    /// The fencing token of its claim; none if it was only peeked at, or is empty.
+    #[serde(skip)]
+    pub(crate) token: Option<u64>,
+}
+
+impl Delivery {
+    /// The receiver.
+    pub fn to(&self) -> &Address {
+        &self.to
+    }
+
+    /// The messages, oldest first.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// The notices, oldest first.
+    pub fn notices(&self) -> &[Notice] {
+        &self.notices
+    }
+
+    /// Whether it holds neither a message nor a notice.
+    pub fn is_empty(&self) -> bool {
+        self.messages.is_empty() && self.notices.is_empty()
+    }
+
+    /// Every message and notice, each in its frame, as input for a model.
+    pub fn render(&self) -> String {
+        let messages = self.messages.iter().map(Message::render);
+        messages.chain(self.notices.iter().map(Notice::render)).collect::<Vec<_>>().join("\n")
+    }
+
+    pub(crate) fn message_ids(&self) -> Vec<MessageId> {
+        self.messages.iter().map(Message::id).collect()
+    }
+}
+
+/// A message that waits for [`release`](crate::Router::release) or [`deny`](crate::Router::deny).
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct HeldMessage {
+    /// The message.
+    #[serde(flatten)]
+    pub message: Message,
+    /// Why it is held.
+    pub code: Code,
+    /// When it ends undelivered if nobody decides.
+    pub deadline: Option<Timestamp>,
+}
+
+/// Options of [`Session::receive`](crate::Session::receive). By default it takes all that waits,
+/// up to 256 messages, and does not wait.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Receive {
+    pub(crate) wait: Duration,
+    pub(crate) ack_within: Option<Duration>,
+    pub(crate) max_messages: usize,
+    pub(crate) notices: bool,
+    pub(crate) only: Option<Vec<MessageId>>,
+}
+
+impl Receive {
+    /// The default options.
+    pub fn new() -> Self {
+        Self {
+            wait: Duration::ZERO,
+            ack_within: None,
+            max_messages: usize::MAX,
+            notices: true,
+            only: None,
+        }
+    }
+
+    /// Waits this long, in real time, for something to arrive.
+    pub fn wait(mut self, wait: Duration) -> Self {
+        self.wait = wait;
+        self
+    }
+
+    /// Allows this long for the acknowledgement, in place of the store's default.
+    pub fn ack_within(mut self, time: Duration) -> Self {
+        self.ack_within = Some(time);
+        self
+    }
+
+    /// Takes at most this many messages. Zero takes notices alone.
+    pub fn max_messages(mut self, count: usize) -> Self {
+        self.max_messages = count;
+        self
+    }
+
+    /// Leaves the notices waiting.
+    pub fn without_notices(mut self) -> Self {
+        self.notices = false;
+        self
+    }
+
+    /// Takes only the messages and notices with these ids, if they still wait.
+    pub fn only(mut self, ids: impl IntoIterator<Item = MessageId>) -> Self {
+        self.only = Some(ids.into_iter().collect());
+        self
+    }
+}
+
+impl Default for Receive {
+    fn default() -> Self {
+        Self::new()
+    }
+}

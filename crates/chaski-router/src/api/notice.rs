@@ -1,0 +1,92 @@
+//! What the router itself tells a session.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Address, Code, MessageId, ReceiptStatus, Timestamp};
+
+/// A word from the router to a session. It holds no text that another session wrote.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Notice {
+    /// Its id.
+    pub id: MessageId,
+    /// When it arose.
+    pub at: Timestamp,
+    /// What happened.
+    #[serde(flatten)]
+    pub kind: NoticeKind,
+}
+
+/// What a [`Notice`] says.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum NoticeKind {
+    /// A session that this one subscribed to is idle.
+    #[non_exhaustive]
+    Idle {
+        /// That session.
+        session: Address,
+    },
+    /// A session that this one subscribed to has exited.
+    #[non_exhaustive]
+    Exited {
+        /// That session.
+        session: Address,
+    },
+    /// One of the two above, reduced because this session would hold that one's mail.
+    #[non_exhaustive]
+    StateChanged {
+        /// That session.
+        session: Address,
+    },
+    /// A message that was first answered `queued` or `held` ended without a confirmed delivery.
+    #[non_exhaustive]
+    Undelivered {
+        /// The message.
+        message: MessageId,
+        /// Its receiver.
+        to: Address,
+        /// How it ended.
+        status: ReceiptStatus,
+        /// Why.
+        code: Option<Code>,
+    },
+    /// Notices that overflowed the limit, or whose hand-over was never confirmed.
+    #[non_exhaustive]
+    Merged {
+        /// How many.
+        count: u64,
+    },
+}
+
+impl Notice {
+    /// The notice in an `<agent-notice>` frame, as input for a model.
+    pub fn render(&self) -> String {
+        crate::render::notice(self)
+    }
+}
+
+impl fmt::Display for NoticeKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Idle { session } => write!(f, "{session} is idle."),
+            Self::Exited { session } => write!(f, "{session} has exited."),
+            Self::StateChanged { session } => write!(f, "{session}: state changed."),
+            Self::Undelivered { message, to, status, code } => {
+                write!(f, "Your message {message} to {to} ended as {status}")?;
+                match code {
+                    Some(code) => write!(f, " ({code}): {}", code.advice()),
+                    None => write!(f, "."),
+                }
+            }
+            Self::Merged { count } => write!(
+                f,
+                "{count} earlier notice(s) may not have reached you. Check the status of the \
+                 messages and sessions that you are waiting for."
+            ),
+        }
+    }
+}

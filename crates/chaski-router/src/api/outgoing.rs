@@ -1,0 +1,127 @@
+//! A send, before it is sent.
+
+use std::{fmt, time::Duration};
+
+use crate::MessageId;
+
+/// What to send and how. Pass it to [`Session::send`](crate::Session::send).
+#[derive(Clone)]
+#[must_use]
+pub struct Outgoing {
+    pub(crate) target: Target,
+    pub(crate) body: Option<String>,
+    pub(crate) key: Option<String>,
+    pub(crate) summary: Option<String>,
+    pub(crate) ttl: Option<Duration>,
+    pub(crate) wait: Option<Duration>,
+    pub(crate) quiet: bool,
+    pub(crate) notify_when_idle: bool,
+    pub(crate) queue_if_unavailable: bool,
+    pub(crate) retry: bool,
+    pub(crate) allow_repeat: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Target {
+    Text(String),
+    ReplyTo(MessageId),
+}
+
+impl Outgoing {
+    /// A message for `to`: a canonical address, the id of a child in the sender's conversation,
+    /// or a name.
+    pub fn to(to: impl AsRef<str>, body: impl Into<String>) -> Self {
+        Self::new(Target::Text(to.as_ref().into()), Some(body.into()))
+    }
+
+    /// An answer to a message that the sender was handed. It goes to that message's sender and
+    /// generation, whoever holds its name now.
+    pub fn reply(original: MessageId, body: impl Into<String>) -> Self {
+        Self::new(Target::ReplyTo(original), Some(body.into()))
+    }
+
+    /// No message, only a request for one notice when `to` is next idle or exited.
+    pub fn idle_subscription(to: impl AsRef<str>) -> Self {
+        Self::new(Target::Text(to.as_ref().into()), None).notify_when_idle()
+    }
+
+    fn new(target: Target, body: Option<String>) -> Self {
+        Self {
+            target,
+            body,
+            key: None,
+            summary: None,
+            ttl: None,
+            wait: None,
+            quiet: false,
+            notify_when_idle: false,
+            queue_if_unavailable: false,
+            retry: false,
+            allow_repeat: false,
+        }
+    }
+
+    /// The dedupe key, usually the id of the tool call. Sending under it again returns the stored
+    /// receipt and starts nothing. Without one, every send is new.
+    pub fn key(mut self, key: impl Into<String>) -> Self {
+        self.key = Some(key.into());
+        self
+    }
+
+    /// A short preview of the body.
+    pub fn summary(mut self, summary: impl Into<String>) -> Self {
+        self.summary = Some(summary.into());
+        self
+    }
+
+    /// How long the message may wait. Unlike the default, this runs on during an explicit hold.
+    pub fn ttl(mut self, ttl: Duration) -> Self {
+        self.ttl = Some(ttl);
+        self
+    }
+
+    /// Answers `queued` or `held` only if the message is still so after this long, in real time.
+    pub fn wait(mut self, wait: Duration) -> Self {
+        self.wait = Some(wait);
+        self
+    }
+
+    /// Never wakes or resumes the receiver. The message rides with the next hand-over.
+    pub fn quiet(mut self) -> Self {
+        self.quiet = true;
+        self
+    }
+
+    /// Also asks for one notice when the receiver is idle after it has taken this message.
+    pub fn notify_when_idle(mut self) -> Self {
+        self.notify_when_idle = true;
+        self
+    }
+
+    /// Queues for a receiver that has exited or is unavailable, until it returns.
+    pub fn queue_if_unavailable(mut self) -> Self {
+        self.queue_if_unavailable = true;
+        self
+    }
+
+    /// Tries afresh if the receipt stored under this key is marked `retryable`.
+    pub fn retry(mut self) -> Self {
+        self.retry = true;
+        self
+    }
+
+    /// Exempts the send from `rapid_repeat`, as for an effect that was separately approved.
+    pub fn allow_repeat(mut self) -> Self {
+        self.allow_repeat = true;
+        self
+    }
+}
+
+impl fmt::Debug for Outgoing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Outgoing")
+            .field("target", &self.target)
+            .field("key", &self.key)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,258 @@
+//! The callers' side of the engine, which every handle shares.
+
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use chaski_core::{
+    group_commit::{self, Submitter},
+    lease::OwnerId,
+};
+use tokio::sync::{oneshot, watch};
+use tracing::Instrument;
+
+use super::{
+    Engine,
+    command::{Call, Command, Ticket},
+    keeper::Keeper,
+    signals::Signals,
+};
+use crate::{
+    Address, Delivery, Error, MessageId, Receipt, Receive, RecoveryReport, Registration, Selector,
+    rules::{Caller, Halt, Node, Rule, Stage, View, directory, pull, request::Request},
+    store::{Connection, Wants},
+};
+
+type Answer<T> = oneshot::Receiver<Result<T, Error>>;
+
+pub(crate) struct Client {
+    pub(crate) recovery: RecoveryReport,
+    engine: Submitter<Command>,
+    signals: Arc<Signals>,
+    tickets: AtomicU64,
+    /// Setting or dropping this shuts the router down.
+    stop: watch::Sender<bool>,
+    stopped: watch::Receiver<Option<Result<(), Error>>>,
+}
+
+impl Client {
+    pub(crate) async fn start(
+        mut connection: Box<dyn Connection>,
+        name: Option<String>,
+        selector: Option<Selector>,
+    ) -> Result<Self, Error> {
+        let (submitter, intake) = group_commit::channel();
+        let (signals, store_watch) = (Arc::<Signals>::default(), connection.watch());
+        let owner = OwnerId::random();
+        // Tokens need only differ between routers, and stay within the integers that JSON has.
+        let next_token = OwnerId::random().0.unsigned_abs() >> 11;
+        let mut engine = Engine {
+            connection,
+            node: Node { owner, name, term: 0, stage: Stage::Starting, selector, next_token },
+            wants: Wants::default(),
+            submitter: submitter.clone(),
+            signals: signals.clone(),
+            waiters: Default::default(),
+            calls: Default::default(),
+            to_revisit: Vec::new(),
+            unrecorded: Vec::new(),
+        };
+        let mut keeper = Keeper::new(submitter.clone(), signals.clone());
+        let ((stop, stop_asked), (report_stop, stopped)) =
+            (watch::channel(false), watch::channel(None));
+        let (report_start, started) = oneshot::channel();
+        let engine = tokio::spawn(async move {
+            group_commit::run(&mut engine, intake).await;
+            engine.waiters.release_all();
+            engine.connection.close().await;
+        });
+        tokio::spawn(async move {
+            let _ = report_start.send(keeper.recover().await);
+            keeper.run(store_watch, stop_asked).await;
+            let result = keeper.shut_down().await;
+            let _ = engine.await;
+            report_stop.send_replace(Some(result));
+        });
+        let (recovery, tickets) = (RecoveryReport::default(), AtomicU64::new(0));
+        let mut client = Self { recovery, engine: submitter, signals, tickets, stop, stopped };
+        match answered(started).await {
+            Ok(recovery) => client.recovery = recovery,
+            Err(error) => return client.shutdown().await.or(Ok(())).and(Err(error)),
+        }
+        Ok(client)
+    }
+
+    pub(crate) async fn shutdown(&self) -> Result<(), Error> {
+        self.stop.send_replace(true);
+        let mut stopped = self.stopped.clone();
+        let result = stopped.wait_for(Option::is_some).await.map_err(|_| Error::Closed)?;
+        result.clone().unwrap_or(Ok(()))
+    }
+
+    pub(crate) async fn call<T: Send + 'static>(
+        &self,
+        rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.ask(job(|_| (), rule, |_| ())).await
+    }
+
+    /// Like [`call`](Self::call), for a rule that is known to open the session at `address`.
+    pub(crate) async fn call_on<T: Send + 'static>(
+        &self,
+        address: &Address,
+        rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        let address = address.clone();
+        self.ask(job(move |wants| wants.add_session(&address), rule, |_| ())).await
+    }
+
+    pub(crate) async fn register(&self, registration: Registration) -> Result<u64, Error> {
+        let registration = Arc::new(registration);
+        let (for_hint, for_rule) = (registration.clone(), registration.clone());
+        self.ask(job(
+            move |wants| directory::hint(&for_hint, wants),
+            move |view| directory::register(view, &for_rule),
+            move |engine| {
+                engine.calls.host(registration.address.clone(), registration.adapter.clone());
+            },
+        ))
+        .await
+    }
+
+    pub(crate) async fn set_selector(&self, selector: Selector) -> Result<(), Error> {
+        let (reply, answer) = oneshot::channel();
+        let control = move |engine: &mut Engine| {
+            engine.node.selector = Some(selector);
+            let _ = reply.send(Ok(()));
+        };
+        self.ask((Command::Control(Box::new(control)), answer)).await
+    }
+
+    pub(crate) async fn send(&self, request: Request) -> Result<Receipt, Error> {
+        let (id, patience) = (request.id, request.wait().map(|wait| (self.ticket(), wait)));
+        let span = tracing::debug_span!("chaski.router.send", %id, from = %request.from.address);
+        let (request, ticket) = (Box::new(request), patience.map(|(ticket, _)| ticket));
+        let (reply, answer) = oneshot::channel();
+        let command = Command::Send { request, ticket, reply };
+        self.await_receipt(command, answer, id, patience).instrument(span).await
+    }
+
+    pub(crate) async fn wait(&self, id: MessageId, wait: Duration) -> Result<Receipt, Error> {
+        let (ticket, (reply, answer)) = (self.ticket(), oneshot::channel());
+        let command = Command::Wait { id, ticket, reply };
+        self.await_receipt(command, answer, id, Some((ticket, wait))).await
+    }
+
+    pub(crate) async fn receive(
+        &self,
+        caller: &Caller,
+        options: Receive,
+    ) -> Result<Delivery, Error> {
+        let pull = || async {
+            let (reply, answer) = oneshot::channel();
+            let command =
+                Command::Receive { caller: caller.clone(), options: options.clone(), reply };
+            self.ask((command, answer)).await?.read()
+        };
+        self.until(&caller.address, options.wait, pull, |mail| !mail.is_empty()).await
+    }
+
+    /// Repeats `call` each time there may be news for `address`, until its result is `enough` or
+    /// `wait` has passed.
+    pub(crate) async fn until<T, F: Future<Output = Result<T, Error>>>(
+        &self,
+        address: &Address,
+        wait: Duration,
+        call: impl Fn() -> F,
+        enough: impl Fn(&T) -> bool,
+    ) -> Result<T, Error> {
+        if wait.is_zero() {
+            return call().await;
+        }
+        let (news, mut time_up) = (self.signals.subscribe(address), pin!(tokio::time::sleep(wait)));
+        loop {
+            let stirred = news.notified();
+            let result = call().await?;
+            if enough(&result) {
+                return Ok(result);
+            }
+            tokio::select! {
+                biased;
+                () = &mut time_up => return Ok(result),
+                () = stirred => {}
+            }
+        }
+    }
+
+    async fn await_receipt(
+        &self,
+        command: Command,
+        mut answer: Answer<Receipt>,
+        id: MessageId,
+        patience: Option<(Ticket, Duration)>,
+    ) -> Result<Receipt, Error> {
+        self.engine.submit(command).await.map_err(|_| Error::Closed)?;
+        if let Some((ticket, wait)) = patience {
+            if let Ok(answer) = tokio::time::timeout(wait, &mut answer).await {
+                return answer.map_err(|_| Error::Closed)?;
+            }
+            let _ = self.engine.follow_up(Command::GiveUp { id, ticket });
+        }
+        answered(answer).await
+    }
+
+    async fn ask<T>(&self, (command, answer): (Command, Answer<T>)) -> Result<T, Error> {
+        self.engine.submit(command).await.map_err(|_| Error::Closed)?;
+        answered(answer).await
+    }
+
+    fn ticket(&self) -> Ticket {
+        self.tickets.fetch_add(1, Ordering::Relaxed)
+    }
+}
+
+async fn answered<T>(answer: Answer<T>) -> Result<T, Error> {
+    answer.await.map_err(|_| Error::Closed)?
+}
+
+pub(super) fn job<T: Send + 'static>(
+    hint: impl Fn(&mut Wants) + Send + 'static,
+    rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
+    after: impl FnOnce(&mut Engine) + Send + 'static,
+) -> (Command, Answer<T>) {
+    let (reply, answer) = oneshot::channel();
+    (Command::Job(Box::new(Call { hint, rule, after, result: Err(Halt::Miss), reply })), answer)
+}
+
+/// A pulled delivery on its way to its caller. If it is dropped unread, it goes back to the queue.
+pub(crate) struct Unread {
+    delivery: Option<Delivery>,
+    caller: Caller,
+    engine: Submitter<Command>,
+}
+
+impl Unread {
+    pub(super) fn new(delivery: Delivery, caller: Caller, engine: Submitter<Command>) -> Self {
+        Self { delivery: Some(delivery), caller, engine }
+    }
+
+    fn read(mut self) -> Result<Delivery, Error> {
+        self.delivery.take().ok_or(Error::Closed)
+    }
+}
+
+impl Drop for Unread {
+    fn drop(&mut self) {
+        let pulled = self.delivery.as_ref().map(|mail| pull::Pulled::of(mail, &self.caller));
+        if let Some(Ok(Some(pulled))) = pulled {
+            let put_back =
+                move |view: &mut View<'_>| pull::conclude(view, &pulled, pull::Verdict::Unseen);
+            let _ = self.engine.follow_up(job(|_| (), put_back, |_| ()).0);
+        }
+    }
+}

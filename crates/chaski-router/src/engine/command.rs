@@ -1,0 +1,123 @@
+//! What the engine is asked to do.
+
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+
+use super::{Engine, client::Unread};
+use crate::{
+    Error, Limits, MessageId, Receipt, Receive, RecoveryReport,
+    rules::{Caller, Halt, Rule, View, push::Handed, request::Request},
+    store::Wants,
+};
+
+pub(super) type Reply<T> = oneshot::Sender<Result<T, Error>>;
+
+/// Tells one caller that waits for a receipt from others who wait for the same one.
+pub(super) type Ticket = u64;
+
+pub(crate) enum Command {
+    /// With a ticket, the caller waits until the message is neither queued nor held.
+    Send {
+        request: Box<Request>,
+        ticket: Option<Ticket>,
+        reply: Reply<Receipt>,
+    },
+    Wait {
+        id: MessageId,
+        ticket: Ticket,
+        reply: Reply<Receipt>,
+    },
+    /// The caller with this ticket has waited long enough.
+    GiveUp {
+        id: MessageId,
+        ticket: Ticket,
+    },
+    Receive {
+        caller: Caller,
+        options: Receive,
+        reply: Reply<Unread>,
+    },
+    Handed(Handed),
+    Tick {
+        tick: Tick,
+        reply: Reply<Upkeep>,
+    },
+    Job(Box<dyn Job>),
+    /// Changes the engine itself, before the rest of its batch runs.
+    Control(Box<dyn FnOnce(&mut Engine) + Send>),
+}
+
+/// A batch with nothing to do but what every batch does, and to look for others' changes.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Tick {
+    /// Also checks on messages whose adapter is here, which other routers seldom touch.
+    pub(super) thorough: bool,
+    /// Skipped by a router that has no lease and no waiting caller.
+    pub(super) only_if_needed: bool,
+}
+
+/// What a tick found.
+#[derive(Debug, Default)]
+pub(crate) struct Upkeep {
+    pub(super) recovery: RecoveryReport,
+    pub(super) more: bool,
+    /// Adapter calls that are within their deadline and not yet recorded.
+    pub(super) calls_under_way: bool,
+    pub(super) next_due_in: Option<Duration>,
+    pub(super) limits: Option<std::sync::Arc<Limits>>,
+}
+
+/// Any other call: a rule, and a caller who waits for its result.
+pub(crate) trait Job: Send {
+    fn hint(&self, wants: &mut Wants);
+    /// Runs the rule and keeps its result, in place of that of any earlier run.
+    fn run(&mut self, view: &mut View<'_>);
+    fn answer(self: Box<Self>, engine: &mut Engine);
+    fn fail(self: Box<Self>, error: Error);
+}
+
+pub(super) struct Call<H, R, A, T> {
+    pub(super) hint: H,
+    pub(super) rule: R,
+    /// Runs on the engine once the rule's changes are committed.
+    pub(super) after: A,
+    pub(super) result: Rule<T>,
+    pub(super) reply: Reply<T>,
+}
+
+impl<H, R, A, T> Job for Call<H, R, A, T>
+where
+    H: Fn(&mut Wants) + Send,
+    R: Fn(&mut View<'_>) -> Rule<T> + Send,
+    A: FnOnce(&mut Engine) + Send,
+    T: Send,
+{
+    fn hint(&self, wants: &mut Wants) {
+        (self.hint)(wants);
+    }
+
+    fn run(&mut self, view: &mut View<'_>) {
+        self.result = (self.rule)(view);
+    }
+
+    fn answer(self: Box<Self>, engine: &mut Engine) {
+        if self.result.is_ok() {
+            (self.after)(engine);
+        }
+        let _ = self.reply.send(self.result.map_err(Halt::into_error));
+    }
+
+    fn fail(self: Box<Self>, error: Error) {
+        let _ = self.reply.send(Err(error));
+    }
+}
+
+impl Halt {
+    pub(super) fn into_error(self) -> Error {
+        match self {
+            Self::Error(error) => error,
+            Self::Miss => unreachable!("a batch that missed is run again, never answered"),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The task that acts when no caller does: it ticks, prunes, and sees the router out.
+
+use std::{sync::Arc, time::Duration};
+
+use chaski_core::group_commit::Submitter;
+use tokio::{
+    sync::{oneshot, watch},
+    time::{Instant, sleep, sleep_until, timeout},
+};
+
+use super::{
+    Engine,
+    client::job,
+    command::{Command, Tick, Upkeep},
+    decide::REVISIT_PAGE,
+    signals::Signals,
+};
+use crate::{
+    Error, Limits, RecoveryReport,
+    rules::{Stage, retention},
+    store::Watch,
+};
+
+/// The longest time between two looks at the store, and so the poll behind its watch.
+const MAX_PAUSE: Duration = Duration::from_secs(1);
+const MIN_PAUSE: Duration = Duration::from_millis(5);
+const MAX_PRUNE_PAUSE: Duration = Duration::from_secs(60);
+
+const PERIODIC: Tick = Tick { thorough: true, only_if_needed: false };
+const URGED: Tick = Tick { thorough: false, only_if_needed: false };
+const ON_CHANGE: Tick = Tick { thorough: false, only_if_needed: true };
+const LAST: Tick = Tick { thorough: true, only_if_needed: true };
+
+pub(super) struct Keeper {
+    engine: Submitter<Command>,
+    signals: Arc<Signals>,
+    limits: Arc<Limits>,
+    /// How many hosted sessions have been checked on since the round last began.
+    revisited: usize,
+}
+
+impl Keeper {
+    pub(super) fn new(engine: Submitter<Command>, signals: Arc<Signals>) -> Self {
+        Self { engine, signals, limits: Arc::default(), revisited: 0 }
+    }
+
+    /// The first ticks. It also prunes a page, since a short-lived router is all that some stores
+    /// ever see.
+    pub(super) async fn recover(&mut self) -> Result<RecoveryReport, Error> {
+        let pruned = self.prune_page();
+        let mut report = RecoveryReport::default();
+        loop {
+            let upkeep = self.tick(PERIODIC).await?;
+            report.add(upkeep.recovery);
+            if !upkeep.more {
+                pruned.await;
+                return Ok(report);
+            }
+        }
+    }
+
+    /// Runs until `stop` is set or dropped.
+    pub(super) async fn run(&mut self, mut store: Box<dyn Watch>, mut stop: watch::Receiver<bool>) {
+        let mut next_periodic = Instant::now() + self.pause();
+        let mut next_prune = Instant::now() + self.prune_pause();
+        let mut next_due = next_periodic;
+        loop {
+            let tick = tokio::select! {
+                biased;
+                _ = stop.wait_for(|stop| *stop) => return,
+                () = sleep_until(next_periodic) => PERIODIC,
+                () = self.signals.keeper_urged() => URGED,
+                () = sleep_until(next_due) => URGED,
+                () = store.changed() => ON_CHANGE,
+            };
+            if tick.thorough || tick.only_if_needed {
+                self.signals.stir_all();
+            }
+            // The engine has logged a failure, and the next tick tries again.
+            let upkeep = self.tick(tick).await.unwrap_or_default();
+            let now = Instant::now();
+            next_periodic = if tick.thorough { now + self.pause() } else { next_periodic };
+            next_due = match upkeep.next_due_in {
+                _ if upkeep.more => now,
+                Some(due_in) => now + due_in.clamp(MIN_PAUSE, MAX_PAUSE * 2),
+                None => now + MAX_PAUSE * 2,
+            };
+            next_prune = next_prune.min(now + self.prune_pause());
+            if now >= next_prune {
+                if self.prune_page().await {
+                    self.signals.urge_keeper();
+                } else {
+                    next_prune = now + self.prune_pause();
+                    self.revisit_some().await;
+                }
+            }
+        }
+    }
+
+    /// Lets adapter calls end, gives up the lease, and stops the engine.
+    pub(super) async fn shut_down(mut self) -> Result<(), Error> {
+        self.enter(Stage::Draining);
+        let drained = timeout(self.limits.adapter_call, self.drain()).await.unwrap_or(Ok(()));
+        self.engine.close();
+        self.enter(Stage::Leaving);
+        let left = loop {
+            match self.tick(LAST).await {
+                Ok(upkeep) if upkeep.more => {}
+                result => break result.map(drop),
+            }
+        };
+        self.enter(Stage::Stopped);
+        self.signals.stir_all();
+        drained.and(left)
+    }
+
+    async fn drain(&mut self) -> Result<(), Error> {
+        while self.tick(LAST).await?.calls_under_way {
+            tokio::select! {
+                biased;
+                () = self.signals.keeper_urged() => {}
+                () = sleep(self.pause() / 10) => {}
+            }
+        }
+        Ok(())
+    }
+
+    async fn tick(&mut self, tick: Tick) -> Result<Upkeep, Error> {
+        let (reply, answer) = oneshot::channel();
+        let _ = self.engine.follow_up(Command::Tick { tick, reply });
+        let mut upkeep = answer.await.map_err(|_| Error::Closed)??;
+        if let Some(limits) = upkeep.limits.take() {
+            self.limits = limits;
+        }
+        Ok(upkeep)
+    }
+
+    /// Queues the pruning of one page at once. The future says whether there is more.
+    fn prune_page(&self) -> impl Future<Output = bool> + use<> {
+        let (command, answer) = job(|_| (), retention::prune, |_| ());
+        let _ = self.engine.follow_up(command);
+        async { matches!(answer.await, Ok(Ok((_, true)))) }
+    }
+
+    /// Checks on a page of hosted sessions, so that those that others took over are let go.
+    async fn revisit_some(&mut self) {
+        let (from, (reply, answer)) = (self.revisited, oneshot::channel());
+        self.control(move |engine| {
+            let page = engine.calls.hosted().skip(from).take(REVISIT_PAGE);
+            let whole = page.len() == REVISIT_PAGE;
+            engine.to_revisit.extend(page.cloned());
+            let _ = reply.send(if whole { from + REVISIT_PAGE } else { 0 });
+        });
+        self.revisited = answer.await.unwrap_or(0);
+    }
+
+    fn enter(&self, stage: Stage) {
+        self.control(move |engine| engine.node.stage = stage);
+    }
+
+    fn control(&self, control: impl FnOnce(&mut Engine) + Send + 'static) {
+        let _ = self.engine.follow_up(Command::Control(Box::new(control)));
+    }
+
+    fn pause(&self) -> Duration {
+        (self.limits.lease / 6).min(MAX_PAUSE)
+    }
+
+    fn prune_pause(&self) -> Duration {
+        (self.limits.retention / 2).clamp(MAX_PAUSE, MAX_PRUNE_PAUSE)
+    }
+}

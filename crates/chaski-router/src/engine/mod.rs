@@ -1,0 +1,135 @@
+//! The shell around the rules: one task that commits batches, and what it keeps between them.
+
+mod answer;
+mod calls;
+mod client;
+mod command;
+mod decide;
+mod keeper;
+mod signals;
+mod telemetry;
+mod waiters;
+
+use std::{sync::Arc, time::Instant};
+
+use chaski_core::group_commit::{Committer, Submitter};
+pub(crate) use client::Client;
+use tracing::Instrument;
+
+use self::{
+    calls::Calls,
+    command::{Command, Upkeep},
+    decide::Plan,
+    signals::Signals,
+    waiters::Waiters,
+};
+use crate::{
+    Address, StoreError, StoreErrorKind,
+    rules::{Node, Stage, View, push::Handed},
+    store::{Connection, Wants},
+};
+
+/// How often a batch may miss and load again. Each rule needs only a few rounds; more mean that
+/// other routers keep changing what it finds.
+const MAX_ROUNDS: usize = 64;
+
+pub(crate) struct Engine {
+    connection: Box<dyn Connection>,
+    node: Node,
+    wants: Wants,
+    submitter: Submitter<Command>,
+    signals: Arc<Signals>,
+    waiters: Waiters,
+    calls: Calls,
+    /// Hosted sessions to open at the next ticks, which restores them under a new lease.
+    to_revisit: Vec<Address>,
+    /// Adapters' answers whose commit failed. Each tick tries them again.
+    unrecorded: Vec<Handed>,
+}
+
+impl Committer for Engine {
+    type Command = Command;
+
+    fn weight(command: &Command) -> usize {
+        if let Command::Send { request, .. } = command { request.weight() } else { 0 }
+    }
+
+    async fn commit(&mut self, batch: &mut Vec<Command>) -> Result<(), StoreError> {
+        self.take_storeless(batch);
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let (started, size) = (Instant::now(), batch.len());
+        let span = tracing::debug_span!("chaski.router.commit", commands = size);
+        match self.transact(batch).instrument(span).await {
+            Ok(plan) => {
+                telemetry::committed(size, started.elapsed(), &plan);
+                self.answer(batch, plan);
+                Ok(())
+            }
+            Err(error) => {
+                telemetry::failed(size, &error);
+                self.connection.rollback().await;
+                Err(error)
+            }
+        }
+    }
+
+    fn fail(&mut self, command: Command, error: &StoreError) {
+        self.answer_failure(command, error);
+    }
+
+    fn is_finished(&self) -> bool {
+        self.node.stage == Stage::Stopped
+    }
+}
+
+impl Engine {
+    /// Carries out the commands that need no transaction, and takes them out of the batch.
+    fn take_storeless(&mut self, batch: &mut Vec<Command>) {
+        let idle = self.node.term == 0 && self.waiters.is_empty() && batch.len() == 1;
+        let is_storeless = |command: &mut Command| match command {
+            Command::Control(_) => true,
+            Command::Tick { tick, .. } => tick.only_if_needed && idle,
+            _ => false,
+        };
+        for command in batch.extract_if(.., is_storeless).collect::<Vec<_>>() {
+            match command {
+                Command::Control(control) => control(self),
+                Command::Tick { reply, .. } => drop(reply.send(Ok(Upkeep::default()))),
+                _ => {}
+            }
+        }
+    }
+
+    async fn transact(&mut self, batch: &mut [Command]) -> Result<Plan, StoreError> {
+        self.wants.clear();
+        self.hint(batch);
+        for _ in 0..MAX_ROUNDS {
+            let snapshot = self.connection.load(&self.wants).await?;
+            let view = View::new(&self.node, &mut self.wants, snapshot);
+            let memory = decide::Memory {
+                waiters: &self.waiters,
+                calls: &self.calls,
+                to_revisit: &self.to_revisit,
+            };
+            let Some((changes, mut plan)) = decide::decide(view, &memory, batch) else { continue };
+            self.node.next_token = plan.next_token;
+            let unread = plan.unread_envelopes();
+            if !unread.is_empty() {
+                plan.add_envelopes(self.connection.envelopes(&unread).await?)?;
+            }
+            return match self.connection.commit(changes).await {
+                Ok(()) => Ok(plan),
+                Err(error) => {
+                    if error.may_have_committed() {
+                        self.unrecorded.extend(plan.effects.pushes.iter().map(calls::never_made));
+                    }
+                    Err(error)
+                }
+            };
+        }
+        let message = "other routers kept changing what this batch needs; try again";
+        Err(StoreError::new(StoreErrorKind::Busy, message))
+    }
+}

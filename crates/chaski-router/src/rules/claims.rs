@@ -1,0 +1,130 @@
+//! Claims: what push and pull have in common.
+
+use super::{
+    Rule, Slot, View, notices,
+    outcome::{self, Ending},
+};
+use crate::{
+    Address, Delivery, Message, MessageId, Notice, Receive, Timestamp,
+    state::{Chain, Claim, Item, Mailbox, Push},
+    store::Envelope,
+};
+
+/// The most messages in one hand-over.
+pub(super) const MAX_MESSAGES: usize = 256;
+
+/// A delivery whose envelopes are still to be read.
+#[derive(Debug)]
+pub(crate) struct Picked {
+    pub(crate) to: Address,
+    pub(crate) items: Vec<Item>,
+    pub(crate) notices: Vec<Notice>,
+    pub(crate) token: Option<u64>,
+}
+
+impl Picked {
+    /// The delivery, or `None` if an envelope is missing.
+    pub(crate) fn deliver(
+        &self,
+        mut envelope: impl FnMut(MessageId) -> Option<Envelope>,
+    ) -> Option<Delivery> {
+        let message = |item: &Item| {
+            let envelope = envelope(item.id)?;
+            Some(Message { envelope, to: self.to.clone(), attempt: item.attempt })
+        };
+        let messages = self.items.iter().map(message).collect::<Option<_>>()?;
+        let notices = self.notices.clone();
+        Some(Delivery { to: self.to.clone(), messages, notices, token: self.token })
+    }
+}
+
+/// The session's chain as it now stands.
+pub(super) fn chain(view: &View<'_>, slot: Slot) -> Chain {
+    let is_recent = |chain: &Chain| view.now < chain.at + view.limits.chain_reset;
+    view[slot].mailbox.chain.filter(is_recent).unwrap_or_default()
+}
+
+/// What a hand-over with these options would take.
+pub(super) fn pick(view: &View<'_>, slot: Slot, options: &Receive) -> Picked {
+    let mailbox = &view[slot].mailbox;
+    let wanted = |id: &MessageId| options.only.as_ref().is_none_or(|only| only.contains(id));
+    let items = mailbox.queue.iter().filter(|item| item.claim.is_none() && wanted(&item.id));
+    let notices = mailbox
+        .notices
+        .iter()
+        .filter(|pending| options.notices && pending.claim.is_none() && wanted(&pending.notice.id));
+    Picked {
+        to: view[slot].address.clone(),
+        items: items.take(options.max_messages.min(MAX_MESSAGES)).copied().collect(),
+        notices: notices.map(|pending| pending.notice.clone()).collect(),
+        token: None,
+    }
+}
+
+/// Claims what was picked. The chain deepens now, since the receiver may send before it confirms.
+pub(super) fn claim(
+    view: &mut View<'_>,
+    slot: Slot,
+    picked: &mut Picked,
+    deadline: Timestamp,
+    push: Option<Push>,
+) {
+    let token = view.token();
+    picked.token = Some(token);
+    for item in &mut picked.items {
+        item.awaited = push.is_some() && view.is_awaited(item.id);
+        item.claim = Some(token);
+    }
+    let (before, now) = (chain(view, slot), view.now);
+    let mailbox = view.mailbox_mut(slot);
+    let mut depth = before.depth;
+    let mut claimed = picked.items.iter().peekable();
+    for item in &mut mailbox.queue {
+        if let Some(claimed) = claimed.next_if(|claimed| claimed.id == item.id) {
+            *item = *claimed;
+            depth = depth.max(item.depth.saturating_add(1));
+        }
+    }
+    let mut claimed = picked.notices.iter().peekable();
+    for pending in &mut mailbox.notices {
+        if claimed.next_if(|claimed| claimed.id == pending.notice.id).is_some() {
+            pending.claim = Some(token);
+            depth = depth.max(pending.depth.saturating_add(1));
+        }
+    }
+    // An earlier claim can no longer undo its part of the chain without undoing this one's.
+    mailbox.claims.iter_mut().for_each(|claim| claim.chain_before = None);
+    let chain_before = (depth > before.depth).then_some(before);
+    mailbox.claims.push(Claim { token, deadline, chain_before, push });
+    mailbox.chain = Some(Chain { depth, at: now });
+    mailbox.wake_requested = false;
+}
+
+pub(super) fn find(mailbox: &Mailbox, token: u64) -> Option<Claim> {
+    mailbox.claims.iter().find(|claim| claim.token == token).copied()
+}
+
+/// Ends a claim and its messages. Its notices are done with if it was delivered, else counted.
+pub(super) fn end(view: &mut View<'_>, slot: Slot, token: u64, ending: &Ending) -> Rule<Vec<Item>> {
+    let mailbox = view.mailbox_mut(slot);
+    mailbox.claims.retain(|claim| claim.token != token);
+    let items: Vec<_> = mailbox.queue.extract_if(.., |item| item.claim == Some(token)).collect();
+    let notices = mailbox.notices.extract_if(.., |pending| pending.claim == Some(token)).collect();
+    if !ending.status.is_delivered() {
+        notices::merge(view, slot, notices);
+    }
+    outcome::end(view, slot, &items, ending)?;
+    Ok(items)
+}
+
+/// Undoes a claim under which nothing was handed over. Its mail keeps its place.
+pub(super) fn undo(mailbox: &mut Mailbox, claim: Claim) {
+    mailbox.claims.retain(|other| other.token != claim.token);
+    for item in mailbox.queue.iter_mut().filter(|item| item.claim == Some(claim.token)) {
+        (item.claim, item.awaited) = (None, false);
+    }
+    for pending in &mut mailbox.notices {
+        pending.claim.take_if(|token| *token == claim.token);
+    }
+    mailbox.chain = claim.chain_before.or(mailbox.chain);
+}

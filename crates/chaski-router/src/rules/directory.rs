@@ -1,0 +1,241 @@
+//! Registering, changing and forgetting sessions.
+
+use super::{
+    Rule, Slot, View, claims, holds, names, notices,
+    outcome::{self, Ending},
+    owners, reads,
+};
+use crate::{
+    Address, Code, Entry, Error, InputError, Registration, Status, Update,
+    api::limits::MAX_FIELD_CHARS,
+    state::{EntryState, Host},
+    store::Wants,
+};
+
+/// The most children of one session.
+pub(super) const MAX_CHILDREN: usize = 2000;
+/// The most characters in a backend id or a cursor.
+const MAX_OPAQUE_CHARS: usize = 4096;
+
+pub(crate) fn hint(registration: &Registration, wants: &mut Wants) {
+    let address = &registration.address;
+    wants.exclusive = true;
+    wants.add_session(address);
+    wants.add_session(&address.root());
+    if let Some(Some(name)) = &registration.update.name
+        && crate::name::check(name, MAX_FIELD_CHARS).is_ok()
+    {
+        names::hint(wants, address, name);
+    }
+}
+
+/// Gives the session's generation.
+pub(crate) fn register(view: &mut View<'_>, registration: &Registration) -> Rule<u64> {
+    let address = &registration.address;
+    let id = address.child_id().unwrap_or(address.session_id());
+    InputError::check_length("id", id, view.limits.field_chars)?;
+    check(view, address, &registration.update)?;
+    let present = view.open(address)?;
+    let parent = parent(view, address)?;
+    if present.is_none() && parent.is_some_and(|it| view[it].entry.children >= MAX_CHILDREN) {
+        let problem = format!("would give its parent over {MAX_CHILDREN} children; forget some");
+        return Err(InputError::invalid("address", problem).into());
+    }
+    let (attached, push) = (!registration.detached, registration.adapter.is_some());
+    let host = if attached || push {
+        let owner = owners::tenure(view)?.owner;
+        Some(Host { owner, attached, push, lost: false, status_before: None })
+    } else {
+        None
+    };
+
+    let slot = match present {
+        Some(slot) if !registration.replace => slot,
+        _ => {
+            if let Some(old) = present {
+                // Subscribers are not told: the session that they watched has not exited.
+                view.mailbox_mut(old).watchers.clear();
+                remove(view, old)?;
+            }
+            create(view, address, parent)?
+        }
+    };
+    let entry = view.entry_mut(slot);
+    entry.host = host;
+    entry.operator |= registration.operator;
+    apply(view, slot, &registration.update)?;
+    Ok(view[slot].entry.generation)
+}
+
+fn parent(view: &mut View<'_>, address: &Address) -> Rule<Option<Slot>> {
+    if address.child_id().is_none() {
+        return Ok(None);
+    }
+    let root = address.root();
+    Ok(Some(view.open(&root)?.ok_or(Error::UnknownSession(root))?))
+}
+
+fn create(view: &mut View<'_>, address: &Address, parent: Option<Slot>) -> Rule<Slot> {
+    let earlier = view.open_any(address)?.map(|slot| view[slot].entry.generation);
+    let settings = view.settings();
+    let generation = earlier.unwrap_or(settings.generation_floor) + 1;
+    let replaced_at = earlier.map(|_| view.now);
+    let entry = EntryState { replaced_at, ..EntryState::new(generation, settings.epoch) };
+    if let Some(parent) = parent {
+        view.entry_mut(parent).children += 1;
+    }
+    view.create(address, entry)
+}
+
+pub(crate) fn update(view: &mut View<'_>, slot: Slot, update: &Update) -> Rule<Entry> {
+    check(view, &view[slot].address.clone(), update)?;
+    if view[slot].entry.status == Status::Archived
+        && update.status.is_none()
+        && matches!(update.name, Some(Some(_)))
+    {
+        return Err(InputError::invalid("name", "cannot be given to an archived session").into());
+    }
+    apply(view, slot, update)?;
+    Ok(view[slot].to_entry())
+}
+
+fn check(view: &mut View<'_>, address: &Address, update: &Update) -> Rule<()> {
+    for (field, text, limit) in [
+        ("title", update.title.as_ref().and_then(Option::as_ref), view.limits.summary_chars),
+        ("backend_id", update.backend_id.as_ref(), MAX_OPAQUE_CHARS),
+        ("cursor", update.cursor.as_ref(), MAX_OPAQUE_CHARS),
+    ] {
+        text.map_or(Ok(()), |text| InputError::check_length(field, text, limit))?;
+    }
+    match &update.name {
+        Some(Some(name)) => names::check(view, address, name),
+        _ => Ok(()),
+    }
+}
+
+fn apply(view: &mut View<'_>, slot: Slot, update: &Update) -> Rule<()> {
+    let class = match update.class {
+        Some(_) if view[slot].address.child_id().is_some() => {
+            let root = view.open(&view[slot].address.root())?;
+            root.map(|parent| view[parent].entry.class)
+        }
+        class => class,
+    };
+    let entry = view.entry_mut(slot);
+    let (class_before, inbound_before) = (entry.class, entry.inbound);
+    set(&mut entry.class, class);
+    set(&mut entry.inbound, update.inbound);
+    set(&mut entry.title, update.title.clone());
+    set(&mut entry.capabilities, update.capabilities);
+    set(&mut entry.unauthenticated, update.authenticated.map(|it| !it));
+    set(&mut entry.selection, update.selection.clone().map(Box::new).map(Some));
+    set(&mut entry.backend_id, update.backend_id.clone().map(Some));
+    set(&mut entry.cursor, update.cursor.clone().map(Some));
+    let (class, inbound) = (entry.class, entry.inbound);
+    if class != class_before {
+        for child in reads::children(view, slot)? {
+            view.entry_mut(child).class = class;
+        }
+    }
+    if (class, inbound) != (class_before, inbound_before) {
+        holds::judge_again(view, slot)?;
+    }
+    match &update.name {
+        Some(Some(name)) => names::take(view, slot, name)?,
+        Some(None) => names::release(view, slot)?,
+        None => {}
+    }
+    match update.status {
+        Some(Status::Archived) => close(view, slot, Code::Archived, archive),
+        Some(status) => set_status(view, slot, status),
+        None => Ok(()),
+    }
+}
+
+fn set<T>(field: &mut T, value: Option<T>) {
+    if let Some(value) = value {
+        *field = value;
+    }
+}
+
+fn set_status(view: &mut View<'_>, slot: Slot, status: Status) -> Rule<()> {
+    // Subscribers hear of a turn that ended even if this same batch starts the next.
+    notices::fire_if_at_rest(view, slot)?;
+    let entry = view.entry_mut(slot);
+    entry.status = status;
+    if let Some(host) = &mut entry.host {
+        host.status_before = None;
+    }
+    let mailbox = view.mailbox_mut(slot);
+    if status == Status::Idle {
+        mailbox.retry_at = None;
+    }
+    for push in mailbox.claims.iter_mut().filter_map(|claim| claim.push.as_mut()) {
+        push.status_set = true;
+    }
+    Ok(())
+}
+
+pub(crate) fn reset_chain(view: &mut View<'_>, slot: Slot) {
+    if view[slot].mailbox.chain.is_some() {
+        let mailbox = view.mailbox_mut(slot);
+        mailbox.chain = None;
+        mailbox.claims.iter_mut().for_each(|claim| claim.chain_before = None);
+    }
+}
+
+pub(crate) fn forget(view: &mut View<'_>, address: &Address) -> Rule<()> {
+    let slot = view.open(address)?.ok_or_else(|| Error::UnknownSession(address.clone()))?;
+    remove(view, slot)
+}
+
+/// Leaves nothing of a session and its children but their generations.
+pub(super) fn remove(view: &mut View<'_>, slot: Slot) -> Rule<()> {
+    let address = view[slot].address.clone();
+    if address.child_id().is_some()
+        && let Some(parent) = view.open(&address.root())?
+    {
+        let children = &mut view.entry_mut(parent).children;
+        *children = children.saturating_sub(1);
+    }
+    close(view, slot, Code::StaleGeneration, |view, slot| {
+        let (address, generation) = (view[slot].address.clone(), view[slot].entry.generation);
+        view.create(&address, EntryState { forgotten: true, ..EntryState::new(generation, 0) })?;
+        Ok(())
+    })
+}
+
+fn archive(view: &mut View<'_>, slot: Slot) -> Rule<()> {
+    view.mailbox_mut(slot).notices.clear();
+    set_status(view, slot, Status::Archived)
+}
+
+/// Ends all that waits for a session and its children, releases their names, then runs `last`.
+fn close(
+    view: &mut View<'_>,
+    slot: Slot,
+    code: Code,
+    last: fn(&mut View<'_>, Slot) -> Rule<()>,
+) -> Rule<()> {
+    let mut slots = reads::children(view, slot)?;
+    slots.push(slot);
+    let waiting = |slot: &Slot| {
+        let mailbox = &view[*slot].mailbox;
+        mailbox.queue.iter().chain(mailbox.held.iter().map(|held| &held.item)).map(|item| item.id)
+    };
+    let ids: Vec<_> = slots.iter().flat_map(waiting).collect();
+    view.load_messages(ids).and(names::load(view, &slots))?;
+    for slot in slots {
+        while let Some(token) = view[slot].mailbox.claims.first().map(|claim| claim.token) {
+            claims::end(view, slot, token, &Ending::uncertain(Code::ReceiverGone))?;
+        }
+        let mailbox = view.mailbox_mut(slot);
+        let held = mailbox.held.drain(..).map(|held| held.item);
+        let items: Vec<_> = mailbox.queue.drain(..).chain(held).collect();
+        outcome::end(view, slot, &items, &Ending::refused(code))?;
+        notices::fire(view, slot, true)?;
+        names::release(view, slot)?;
+        last(view, slot)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,132 @@
+//! Held mail: release, denial, judging again, and telling the host.
+
+use super::{
+    Rule, Slot, View,
+    outcome::{self, Ending},
+    policy::{self, Judgement},
+    reads,
+};
+use crate::{
+    Address, Code, Error, HeldMessage, Message, MessageId, Receipt,
+    state::{Held, Hold},
+    store::Envelope,
+};
+
+/// A hold to tell an adapter of.
+#[derive(Debug)]
+pub(crate) struct Announcement {
+    pub(crate) to: Address,
+    pub(crate) held: Held,
+}
+
+impl Held {
+    pub(crate) fn show(&self, to: &Address, envelope: Envelope) -> HeldMessage {
+        HeldMessage {
+            message: Message { envelope, to: to.clone(), attempt: self.item.attempt },
+            code: self.code(),
+            deadline: self.deadline().map(|(at, _)| at),
+        }
+    }
+}
+
+/// Whether the accepted queue has room, once mail that was cleared earlier has had its turn.
+pub(super) fn has_room(view: &mut View<'_>, slot: Slot) -> bool {
+    let cap = view.limits.accepted_queue;
+    while view[slot].mailbox.queue.len() < cap {
+        let cleared = view[slot].mailbox.held.iter().position(|held| held.hold == Hold::Cleared);
+        let Some(index) = cleared else { return true };
+        let mailbox = view.mailbox_mut(slot);
+        mailbox.queue.push(mailbox.held.remove(index).item);
+    }
+    false
+}
+
+fn find(view: &mut View<'_>, id: MessageId) -> Rule<(Slot, Held)> {
+    let reads::Located { receipt, waits_in: slot } = reads::find(view, id)?;
+    let held = |slot: Slot| {
+        let mailbox = &view[slot].mailbox;
+        Some((slot, mailbox.held[mailbox.held_index(id)?]))
+    };
+    let wrong = || Error::WrongStatus { id, status: receipt.status, needed: "held" }.into();
+    slot.and_then(held).ok_or_else(wrong)
+}
+
+pub(crate) fn release(view: &mut View<'_>, id: MessageId) -> Rule<Receipt> {
+    let (slot, held) = find(view, id)?;
+    let room = has_room(view, slot);
+    let still_held = view[slot].mailbox.held_index(id);
+    if let Some(index) = still_held.filter(|_| room) {
+        let item = held.released(view.now);
+        let mailbox = view.mailbox_mut(slot);
+        mailbox.held.remove(index);
+        mailbox.queue.push(item);
+    }
+    let mut receipt = reads::receipt(view, id)?;
+    if still_held.is_some() && !room {
+        receipt.show_code(Code::QueueFull);
+    }
+    Ok(receipt)
+}
+
+pub(crate) fn deny(view: &mut View<'_>, id: MessageId) -> Rule<Receipt> {
+    let (slot, held) = find(view, id)?;
+    view.mailbox_mut(slot).held.retain(|other| other.item.id != id);
+    outcome::end(view, slot, &[held.item], &Ending::refused(Code::Denied))?;
+    reads::receipt(view, id)
+}
+
+/// Judges every hold that is not explicit by the receiver's class and setting as they now are.
+pub(super) fn judge_again(view: &mut View<'_>, slot: Slot) -> Rule<()> {
+    let (entry, now) = (view[slot].entry.clone(), view.now);
+    let until = now + view.limits.default_hold;
+    let mut refused = Vec::new();
+    view.mailbox_mut(slot).held.retain_mut(|held| {
+        held.hold = match (held.hold, policy::judge_class(&entry, held.sender_class)) {
+            (Hold::Explicit { .. }, _) | (Hold::Default { .. }, Judgement::DefaultHold) => {
+                held.hold
+            }
+            (_, Judgement::DefaultHold) => Hold::Default { until },
+            (_, Judgement::ExplicitHold) => Hold::Explicit { since: now },
+            (_, Judgement::Accept) => Hold::Cleared,
+            (_, Judgement::Refuse(_)) => {
+                refused.push(held.item);
+                return false;
+            }
+        };
+        true
+    });
+    has_room(view, slot);
+    outcome::end(view, slot, &refused, &Ending::refused(Code::InboundRefused))
+}
+
+pub(crate) fn list(view: &mut View<'_>, slot: Slot) -> Rule<Vec<HeldMessage>> {
+    let held = view[slot].mailbox.held.clone();
+    show_all(view, slot, &held)
+}
+
+pub(crate) fn announce(view: &mut View<'_>, slot: Slot) -> Rule<Vec<HeldMessage>> {
+    let new = take_unannounced(view, slot);
+    show_all(view, slot, &new)
+}
+
+/// The holds that the host has not been told of, which count as told from here on.
+pub(super) fn take_unannounced(view: &mut View<'_>, slot: Slot) -> Vec<Held> {
+    if !view[slot].mailbox.has_unannounced_holds() {
+        return Vec::new();
+    }
+    let mut new = Vec::new();
+    for held in view.mailbox_mut(slot).held.iter_mut().filter(|held| !held.announced) {
+        held.announced = true;
+        new.push(*held);
+    }
+    new
+}
+
+fn show_all(view: &mut View<'_>, slot: Slot, held: &[Held]) -> Rule<Vec<HeldMessage>> {
+    view.load_messages(held.iter().map(|held| held.item.id))?;
+    let show = |held: &Held| {
+        Some(held.show(&view[slot].address, view.loaded_envelope(held.item.id)?.clone()))
+    };
+    let shown: Option<_> = held.iter().map(show).collect();
+    shown.ok_or_else(|| Error::Store(reads::missing_envelope()).into())
+}

@@ -1,0 +1,113 @@
+//! Taking and releasing names, and what a session knows of names that changed hands.
+
+use super::{Rule, Slot, View};
+use crate::{
+    Address, InputError, name,
+    state::Release,
+    store::{NameKey, Wants},
+};
+
+/// The most live sessions that may share one name in one scope.
+const MAX_HOLDERS: usize = 256;
+/// The most holders that a session remembers. Forgetting one costs one more `stale_name`.
+const MAX_KNOWN_HOLDERS: usize = 64;
+
+fn key(holder: &Address, name: &str) -> NameKey {
+    NameKey { scope: name::scope(holder).into(), name: name::fold(name) }
+}
+
+pub(super) fn hint(wants: &mut Wants, holder: &Address, name: &str) {
+    wants.names.insert(key(holder, name));
+}
+
+/// Checks that `taker` can have `name`.
+pub(super) fn check(view: &mut View<'_>, taker: &Address, name: &str) -> Rule<()> {
+    name::check(name, view.limits.field_chars)?;
+    let holders = view.name(&key(taker, name))?.holders.clone();
+    let others = view.open_all(holders.iter().filter(|holder| *holder != taker))?;
+    if others.iter().filter(|slot| view[**slot].is_live()).count() >= MAX_HOLDERS {
+        let problem = format!("is already held by {MAX_HOLDERS} live sessions; choose another");
+        return Err(InputError::invalid("name", problem).into());
+    }
+    Ok(())
+}
+
+/// Gives the session `name`, which it takes from every holder that is not live.
+pub(super) fn take(view: &mut View<'_>, slot: Slot, name: &str) -> Rule<()> {
+    let address = view[slot].address.clone();
+    let wanted = key(&address, name);
+    if view[slot].entry.name.as_ref().is_none_or(|old| key(&address, old) != wanted) {
+        release(view, slot)?;
+        let holders = view.name(&wanted)?.holders.clone();
+        for other in view.open_all(&holders)? {
+            if !view[other].is_live() {
+                release(view, other)?;
+            }
+        }
+        let state = view.name_mut(&wanted)?;
+        let released = state.released_by_other(&address);
+        state.holders.push(address);
+        view.entry_mut(slot).name_released = released;
+    }
+    view.entry_mut(slot).name = Some(name.into());
+    Ok(())
+}
+
+/// Loads the names of all `slots` at once, ahead of releasing them one by one.
+pub(super) fn load(view: &mut View<'_>, slots: &[Slot]) -> Rule<()> {
+    let held = |slot: &Slot| Some(key(&view[*slot].address, view[*slot].entry.name.as_ref()?));
+    let keys: Vec<_> = slots.iter().filter_map(held).collect();
+    view.load_names(&keys)?;
+    let mut holders = Vec::new();
+    for key in &keys {
+        holders.extend_from_slice(&view.name(key)?.holders);
+    }
+    view.open_all(&holders).map(drop)
+}
+
+pub(super) fn release(view: &mut View<'_>, slot: Slot) -> Rule<()> {
+    let by = view[slot].address.clone();
+    let Some(key) = view[slot].entry.name.as_ref().map(|name| key(&by, name)) else {
+        return Ok(());
+    };
+    view.change_settings(|settings| settings.epoch += 1)?;
+    let (epoch, at) = (view.settings().epoch, view.now);
+    let state = view.name_mut(&key)?;
+    state.holders.retain(|holder| *holder != by);
+    state.releases.retain(|release| release.by != by);
+    state.releases.drain(..state.releases.len().saturating_sub(1));
+    state.releases.push(Release { by, epoch, at });
+    let remaining = state.holders.clone();
+    for other in view.open_all(&remaining)? {
+        view.entry_mut(other).name_released = epoch;
+    }
+    view.entry_mut(slot).name = None;
+    Ok(())
+}
+
+/// Records that `session` knows who holds `holder`'s name as of now.
+pub(super) fn learn_holder(view: &mut View<'_>, session: Slot, holder: &Address) {
+    let epoch = view.settings().epoch;
+    let known = &mut view.entry_mut(session).known_holders;
+    known.retain(|(other, _)| other != holder);
+    known.drain(..known.len().saturating_sub(MAX_KNOWN_HOLDERS - 1));
+    known.push((holder.clone(), epoch));
+}
+
+/// Two sessions that exchange mail know each other under the names that they now have.
+pub(super) fn note_exchange(view: &mut View<'_>, one: Slot, other: Slot) {
+    for (session, peer) in [(one, other), (other, one)] {
+        let (record, holder) = (&view[session], &view[peer]);
+        if holder.entry.name.is_none() {
+            continue;
+        }
+        // Inside a conversation the name may have been released in the other scope, which the
+        // holder's entry does not show.
+        let related = record.address.session_id() == holder.address.session_id();
+        let since = if related { view.settings().epoch } else { holder.entry.name_released };
+        if !record.entry.knows_holder(&holder.address, since) {
+            let address = holder.address.clone();
+            learn_holder(view, session, &address);
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Notices, and the idle subscriptions that give rise to some.
+
+use super::{
+    Caller, Rule, Slot, View, claims,
+    outcome::Ending,
+    policy::{self, Judgement},
+    request::Request,
+};
+use crate::{
+    Code, MessageId, Notice, NoticeKind, Status,
+    state::{Pending, Watcher},
+    store::{Envelope, SessionRecord},
+};
+
+const MAX_WATCHERS: usize = 1000;
+
+/// A notice on its way to a mailbox.
+pub(super) struct Post {
+    to: Caller,
+    kind: NoticeKind,
+    depth: u32,
+}
+
+impl Post {
+    pub(super) fn undelivered(envelope: &Envelope, ending: &Ending) -> Option<Self> {
+        let head = envelope.head();
+        Some(Self {
+            to: Caller { address: head.from.clone(), generation: head.from_generation },
+            kind: NoticeKind::Undelivered {
+                message: envelope.id(),
+                to: head.to.clone()?,
+                status: ending.status,
+                code: ending.detail.as_ref().and_then(|detail| detail.code),
+            },
+            depth: head.depth,
+        })
+    }
+}
+
+/// Puts every notice that is on its way into its mailbox.
+pub(super) fn post_all(view: &mut View<'_>) -> Rule<()> {
+    let mut result = Ok(());
+    while let Some(Post { to, kind, depth }) = view.posts.pop_front() {
+        match view.open_generation(&to.address, to.generation) {
+            Ok(Some(slot)) if view[slot].entry.status != Status::Archived => {
+                add(view, slot, kind, depth);
+            }
+            Ok(_) => {}
+            Err(halt) => result = Err(halt),
+        }
+    }
+    result
+}
+
+fn pending(view: &mut View<'_>, kind: NoticeKind, depth: u32, quiet: bool) -> Pending {
+    let notice = Notice { id: MessageId::of_notice(view.token()), at: view.now, kind };
+    Pending { notice, depth, quiet, claim: None }
+}
+
+fn add(view: &mut View<'_>, slot: Slot, kind: NoticeKind, depth: u32) {
+    let (new, limit) = (pending(view, kind, depth, false), view.limits.unread_notices);
+    let notices = &mut view.mailbox_mut(slot).notices;
+    notices.push(new);
+    let unread = notices.iter().filter(|pending| pending.claim.is_none()).count();
+    if unread > limit {
+        let oldest = notices.extract_if(.., |pending| pending.claim.is_none());
+        let oldest: Vec<_> = oldest.take(unread - limit + 1).collect();
+        merge(view, slot, oldest);
+    }
+}
+
+/// Replaces notices that have left the mailbox with one that counts them. It is quiet, so that an
+/// adapter that keeps failing is not called for ever.
+pub(super) fn merge(view: &mut View<'_>, slot: Slot, mut merged: Vec<Pending>) {
+    if merged.is_empty() {
+        return;
+    }
+    let is_count = |pending: &mut Pending| {
+        pending.claim.is_none() && matches!(pending.notice.kind, NoticeKind::Merged { .. })
+    };
+    merged.extend(view.mailbox_mut(slot).notices.extract_if(.., is_count));
+    let counts = merged.iter().map(|pending| match pending.notice.kind {
+        NoticeKind::Merged { count } => count,
+        _ => 1,
+    });
+    let depth = merged.iter().map(|pending| pending.depth).max().unwrap_or(0);
+    let new = pending(view, NoticeKind::Merged { count: counts.sum() }, depth, true);
+    view.mailbox_mut(slot).notices.insert(0, new);
+}
+
+pub(super) fn cannot_subscribe(subscriber: &SessionRecord, target: &SessionRecord) -> Option<Code> {
+    let top_level = subscriber.address.child_id().is_none() && target.address.child_id().is_none();
+    if !top_level || !target.entry.capabilities.idle_signal {
+        return Some(Code::IdleUnsupported);
+    }
+    (target.mailbox.watchers.len() >= MAX_WATCHERS).then_some(Code::SubscriptionsFull)
+}
+
+pub(super) fn subscribe(view: &mut View<'_>, target: Slot, request: &Request, depth: u32) {
+    let new = Watcher {
+        subscriber: request.from.address.clone(),
+        generation: request.from.generation,
+        expires_at: view.now + view.limits.idle_subscription,
+        depth,
+        after: request.body.is_some().then_some(request.id),
+    };
+    let watchers = &mut view.mailbox_mut(target).watchers;
+    watchers.retain(|old| old.subscriber != new.subscriber || old.after != new.after);
+    watchers.push(new);
+}
+
+/// Fires the subscriptions to a session if it is idle or has exited.
+pub(super) fn fire_if_at_rest(view: &mut View<'_>, target: Slot) -> Rule<()> {
+    let SessionRecord { entry, mailbox, .. } = &view[target];
+    if mailbox.watchers.iter().all(|watcher| watcher.after.is_some()) {
+        return Ok(());
+    }
+    let settled = mailbox.claims.is_empty() && !mailbox.has_waking_mail();
+    match entry.status {
+        Status::Idle if settled => fire(view, target, false),
+        Status::Exited if settled || !entry.is_resumable() => fire(view, target, true),
+        _ => Ok(()),
+    }
+}
+
+/// Gives each subscriber that waits for nothing else one notice, under its own inbound policy.
+pub(super) fn fire(view: &mut View<'_>, target: Slot, exited: bool) -> Rule<()> {
+    let watchers = &mut view.mailbox_mut(target).watchers;
+    let mut due: Vec<_> = watchers.extract_if(.., |watcher| watcher.after.is_none()).collect();
+    due.sort_by(|a, b| {
+        (&a.subscriber, a.generation, b.depth).cmp(&(&b.subscriber, b.generation, a.depth))
+    });
+    due.dedup_by(|a, b| (&a.subscriber, a.generation) == (&b.subscriber, b.generation));
+    view.open_all(due.iter().map(|watcher| &watcher.subscriber))?;
+    for Watcher { subscriber, generation, depth, .. } in due {
+        let Some(slot) = view.open_generation(&subscriber, generation)? else { continue };
+        let session = view[target].address.clone();
+        let kind = match policy::judge(&view[slot], &view[target]) {
+            Judgement::Accept if exited => NoticeKind::Exited { session },
+            Judgement::Accept => NoticeKind::Idle { session },
+            Judgement::DefaultHold | Judgement::ExplicitHold => {
+                NoticeKind::StateChanged { session }
+            }
+            Judgement::Refuse(_) => continue,
+        };
+        let depth = depth.max(claims::chain(view, target).depth);
+        view.posts.push_back(Post { to: Caller { address: subscriber, generation }, kind, depth });
+    }
+    Ok(())
+}

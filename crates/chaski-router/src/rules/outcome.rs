@@ -1,0 +1,166 @@
+//! How a message ends, and the receipts that say so.
+
+use super::{Rule, Slot, View, notices::Post};
+use crate::{
+    Address, Code, MessageId, Receipt, ReceiptStatus, Timestamp,
+    state::{Detail, Item, Mailbox},
+    store::Outcome,
+};
+
+/// The most characters of a host's or an adapter's words that a receipt keeps.
+const MAX_NOTE_CHARS: usize = 500;
+
+/// An outcome that has no time yet.
+#[derive(Debug, Clone)]
+pub(crate) struct Ending {
+    pub(super) status: ReceiptStatus,
+    pub(super) detail: Option<Box<Detail>>,
+}
+
+impl Ending {
+    pub(super) fn plain(status: ReceiptStatus) -> Self {
+        Self { status, detail: None }
+    }
+
+    pub(super) fn coded(status: ReceiptStatus, code: Code) -> Self {
+        let retryable = matches!(
+            code,
+            Code::QueueFull | Code::HeldFull | Code::SubscriptionsFull | Code::ReceiverUnavailable
+        );
+        Self::plain(status).with(|detail| (detail.code, detail.retryable) = (Some(code), retryable))
+    }
+
+    pub(super) fn refused(code: Code) -> Self {
+        Self::coded(ReceiptStatus::Refused, code)
+    }
+
+    pub(super) fn uncertain(code: Code) -> Self {
+        Self::coded(ReceiptStatus::DeliveryUncertain, code)
+    }
+
+    pub(super) fn noted(self, note: &str) -> Self {
+        self.with(|detail| detail.note = Some(note.chars().take(MAX_NOTE_CHARS).collect()))
+    }
+
+    pub(super) fn with(mut self, change: impl FnOnce(&mut Detail)) -> Self {
+        change(self.detail.get_or_insert_default());
+        self
+    }
+
+    pub(super) fn at(self, now: Timestamp) -> Outcome {
+        let settled_at = self.status.is_final().then_some(now);
+        Outcome { status: self.status, settled_at, detail: self.detail }
+    }
+}
+
+/// Ends messages that have left the mailbox of `receiver`, and tells their senders of a failure.
+pub(super) fn end(
+    view: &mut View<'_>,
+    receiver: Slot,
+    items: &[Item],
+    ending: &Ending,
+) -> Rule<()> {
+    let delivered = ending.status.is_delivered();
+    if !view[receiver].mailbox.watchers.is_empty() {
+        view.mailbox_mut(receiver).watchers.retain_mut(|watcher| {
+            let ended = watcher.after.take_if(|id| items.iter().any(|item| item.id == *id));
+            ended.is_none() || delivered
+        });
+    }
+    record(view, items, ending)
+}
+
+/// Writes the outcomes of messages that are in no mailbox.
+pub(super) fn record(view: &mut View<'_>, items: &[Item], ending: &Ending) -> Rule<()> {
+    let must_tell = |view: &View<'_>, item: &Item| {
+        !ending.status.is_delivered() && !item.awaited && !view.is_new(item.id)
+    };
+    let untold: Vec<_> = items.iter().filter(|item| must_tell(view, item)).collect();
+    view.load_messages(untold.iter().map(|item| item.id))?;
+    for item in untold {
+        if let Some(post) = view.envelope(item.id)?.and_then(|it| Post::undelivered(&it, ending)) {
+            view.posts.push_back(post);
+        }
+    }
+    for item in items {
+        let mut ending = ending.clone();
+        if item.attempt > 1 {
+            ending = ending.with(|detail| detail.redeliveries = item.attempt - 1);
+        }
+        if !ending.status.is_final() {
+            ending = ending.with(|detail| detail.item = Some(Item { awaited: false, ..*item }));
+        }
+        view.set_outcome(item.id, Some(ending.at(view.now)));
+    }
+    Ok(())
+}
+
+impl Receipt {
+    /// A receipt that says `queued`, and nothing else yet.
+    pub(crate) fn new(id: MessageId, from: Address, to: Option<Address>) -> Self {
+        Self {
+            id,
+            status: ReceiptStatus::Queued,
+            code: None,
+            reason: None,
+            replayed: false,
+            retryable: false,
+            from,
+            to,
+            candidates: Vec::new(),
+            suggestions: Vec::new(),
+            deadline: None,
+            attempt: 1,
+        }
+    }
+
+    pub(crate) fn show_outcome(&mut self, outcome: &Outcome) {
+        (self.status, self.deadline) = (outcome.status, None);
+        (self.code, self.reason) = (None, None);
+        let Some(detail) = &outcome.detail else { return };
+        let advice = detail.code.map(Code::advice).or(match self.status {
+            ReceiptStatus::Ambiguous => {
+                Some("Several sessions have this name. Send to the address of the one you mean.")
+            }
+            ReceiptStatus::NotFound => {
+                Some("No session answers to this. List the sessions, and send to one of them.")
+            }
+            _ => None,
+        });
+        self.code = detail.code;
+        self.reason = advice.map(|advice| match &detail.note {
+            Some(note) => format!("{advice} ({note})"),
+            None => advice.into(),
+        });
+        self.retryable = detail.retryable;
+        self.attempt = detail.redeliveries + 1;
+        self.candidates.clone_from(&detail.candidates);
+        self.suggestions.clone_from(&detail.suggestions);
+    }
+
+    /// Shows how the message waits in `mailbox`, and says whether it does.
+    pub(crate) fn show_waiting(&mut self, mailbox: &Mailbox) -> bool {
+        if let Some(item) = mailbox.queued(self.id) {
+            (self.status, self.code, self.reason) = (ReceiptStatus::Queued, None, None);
+            self.deadline = item.claim.is_none().then_some(item.expires_at);
+            self.attempt = item.attempt;
+        } else if let Some(held) = mailbox.held_index(self.id).map(|index| &mailbox.held[index]) {
+            self.status = ReceiptStatus::Held;
+            self.deadline = held.deadline().map(|(at, _)| at);
+            self.show_code(held.code());
+        } else {
+            return false;
+        }
+        true
+    }
+
+    pub(super) fn show_code(&mut self, code: Code) {
+        let reason = match (self.status, code) {
+            (ReceiptStatus::Held, Code::QueueFull) => {
+                "The receiver's queue is full, so the message stays held for now."
+            }
+            _ => code.advice(),
+        };
+        (self.code, self.reason) = (Some(code), Some(reason.into()));
+    }
+}

@@ -1,0 +1,189 @@
+//! Reading receipts, messages and the directory.
+
+use super::{Rule, Slot, View, directory::MAX_CHILDREN};
+use crate::{
+    Address, Entry, Error, LogEntry, Message, MessageId, Page, Peer, Receipt, ReceiptStatus,
+    Status, StoreError, StoreErrorKind,
+    store::{Envelope, Query},
+};
+
+const PAGE: usize = 100;
+
+pub(crate) fn missing_envelope() -> StoreError {
+    StoreError::new(StoreErrorKind::Corrupt, "the store is damaged: a waiting message is missing")
+}
+
+/// A receipt as it stood when a rule ran, and the mailbox that its message waited in.
+pub(crate) struct Located {
+    pub(crate) receipt: Receipt,
+    pub(crate) waits_in: Option<Slot>,
+}
+
+impl Located {
+    /// Brings the receipt up to the end of the batch, and says whether its sender is to wait for
+    /// an adapter call that the batch starts.
+    pub(crate) fn finish(&mut self, view: &View<'_>) -> bool {
+        let Some(slot) = self.waits_in else { return false };
+        let (mailbox, id) = (&view[slot].mailbox, self.receipt.id);
+        if !self.receipt.show_waiting(mailbox)
+            && let Some(outcome) = view.outcome(id)
+        {
+            self.receipt.show_outcome(outcome);
+        }
+        !self.receipt.replayed && mailbox.queued(id).is_some_and(|item| item.awaited)
+    }
+}
+
+pub(crate) fn find(view: &mut View<'_>, id: MessageId) -> Rule<Located> {
+    let envelope = view.envelope(id)?.ok_or(Error::UnknownMessage(id))?;
+    locate(view, &envelope)
+}
+
+/// Finds a message that was waiting, without reading it unless it has left its mailbox.
+pub(crate) fn find_again(view: &mut View<'_>, earlier: &Receipt) -> Rule<Located> {
+    let mut receipt = earlier.clone();
+    if let Some(to) = &earlier.to
+        && let Some(slot) = view.open(to)?
+        && receipt.show_waiting(&view[slot].mailbox)
+    {
+        return Ok(Located { receipt, waits_in: Some(slot) });
+    }
+    find(view, earlier.id)
+}
+
+pub(super) fn locate(view: &mut View<'_>, envelope: &Envelope) -> Rule<Located> {
+    let (id, head) = (envelope.id(), envelope.head());
+    let mut receipt = Receipt::new(id, head.from.clone(), head.to.clone());
+    if let Some(to) = &head.to
+        && view.outcome(id).is_none()
+        && let Some(slot) = view.open(to)?
+        && receipt.show_waiting(&view[slot].mailbox)
+    {
+        return Ok(Located { receipt, waits_in: Some(slot) });
+    }
+    let Some(outcome) = view.outcome(id) else {
+        let message = format!("the store is damaged: message {id} neither waits nor has ended");
+        return Err(Error::Store(StoreError::new(StoreErrorKind::Corrupt, message)).into());
+    };
+    receipt.show_outcome(outcome);
+    Ok(Located { receipt, waits_in: None })
+}
+
+pub(crate) fn receipt(view: &mut View<'_>, id: MessageId) -> Rule<Receipt> {
+    Ok(find(view, id)?.receipt)
+}
+
+pub(crate) fn message(view: &mut View<'_>, id: MessageId) -> Rule<Option<Message>> {
+    let envelope = view.envelope(id)?.ok_or(Error::UnknownMessage(id))?;
+    let attempt = locate(view, &envelope)?.receipt.attempt;
+    Ok(show(envelope, attempt))
+}
+
+fn show(envelope: Envelope, attempt: u32) -> Option<Message> {
+    let to = envelope.head().to.clone().filter(|_| envelope.body().is_some())?;
+    Some(Message { envelope, to, attempt })
+}
+
+/// Whether a message is addressed to this generation of the session.
+pub(super) fn is_for(view: &View<'_>, slot: Slot, envelope: &Envelope) -> bool {
+    let (head, record) = (envelope.head(), &view[slot]);
+    head.to.as_ref() == Some(&record.address) && head.to_generation == record.entry.generation
+}
+
+/// Whether the session has, or may have, seen a message.
+pub(super) fn was_handed(view: &View<'_>, slot: Slot, envelope: &Envelope) -> bool {
+    is_for(view, slot, envelope)
+        && match view.outcome(envelope.id()).map(|outcome| outcome.status) {
+            Some(status) => status.is_delivered() || status == ReceiptStatus::DeliveryUncertain,
+            None => view[slot].mailbox.queued(envelope.id()).is_some_and(|it| it.claim.is_some()),
+        }
+}
+
+pub(crate) fn log(view: &mut View<'_>, query: Query) -> Rule<Vec<LogEntry>> {
+    // With other writers at work, a lower position could commit after a higher one was read.
+    let (exclusive, found) = (view.exclusive(), view.query(query));
+    let found = exclusive.and(found)?.messages;
+    view.load_messages(found.iter().map(|(_, id)| *id))?;
+    let entries: Vec<_> = (found.into_iter())
+        .map(|(position, id)| {
+            let Some(envelope) = view.envelope(id)? else { return Ok(None) };
+            let receipt = locate(view, &envelope)?.receipt;
+            let (sent_at, message) = (envelope.sent_at(), show(envelope, receipt.attempt));
+            Ok(Some(LogEntry { position, sent_at, receipt, message }))
+        })
+        .collect();
+    entries.into_iter().filter_map(Result::transpose).collect()
+}
+
+pub(crate) fn entry(view: &mut View<'_>, address: &Address) -> Rule<Option<Entry>> {
+    Ok(view.open(address)?.map(|slot| view[slot].to_entry()))
+}
+
+pub(crate) fn entries(view: &mut View<'_>, after: Option<&Address>) -> Rule<Page<Entry>> {
+    let Page { items, next } = page(view, &[("agent:", false), ("session:", false)], after)?;
+    Ok(Page { items: items.into_iter().map(|slot| view[slot].to_entry()).collect(), next })
+}
+
+pub(crate) fn peers(
+    view: &mut View<'_>,
+    caller: Slot,
+    after: Option<&Address>,
+) -> Rule<Page<Peer>> {
+    let address = view[caller].address.clone();
+    let (family, is_child) = (family_prefix(&address), address.child_id().is_some());
+    let Page { mut items, next } = if is_child {
+        page(view, &[(&family, true)], after)?
+    } else {
+        page(view, &[(&family, false), ("session:", true)], after)?
+    };
+    if is_child && next.is_none() {
+        items.extend(view.open(&address.root())?);
+    }
+    let is_listed = |slot: &Slot| {
+        let record = &view[*slot];
+        let own_child = !is_child && record.address.child_id().is_some();
+        *slot != caller
+            && (record.is_live() || (own_child && record.entry.status != Status::Archived))
+    };
+    let items = items.into_iter().filter(is_listed).map(|slot| view[slot].to_peer()).collect();
+    Ok(Page { items, next })
+}
+
+fn family_prefix(member: &Address) -> String {
+    format!("agent:{}:", member.session_id())
+}
+
+/// The query for addresses that start with `prefix`, which ends in a colon.
+fn range(prefix: &str, after: Option<&Address>, live_only: bool, limit: usize) -> Query {
+    Query::Sessions {
+        after: after.map_or(prefix, |after| after.as_str().max(prefix)).into(),
+        before: format!("{};", prefix.trim_end_matches(':')),
+        live_only,
+        limit,
+    }
+}
+
+/// One page from ranges of addresses, each a prefix and whether to take live sessions only.
+fn page(view: &mut View<'_>, ranges: &[(&str, bool)], after: Option<&Address>) -> Rule<Page<Slot>> {
+    let queries = ranges.iter().map(|(prefix, live_only)| range(prefix, after, *live_only, PAGE));
+    let found: Vec<_> = queries.map(|query| view.query(query)).collect();
+    let found = found.into_iter().collect::<Rule<Vec<_>>>()?;
+    let addresses: Vec<_> = found.into_iter().flat_map(|it| it.sessions).take(PAGE).collect();
+    let next = addresses.last().filter(|_| addresses.len() == PAGE).cloned();
+    Ok(Page { items: view.open_all(&addresses)?, next })
+}
+
+/// All children of a session, those registered earlier in this batch included.
+pub(super) fn children(view: &mut View<'_>, parent: Slot) -> Rule<Vec<Slot>> {
+    if view[parent].entry.children == 0 {
+        return Ok(Vec::new());
+    }
+    let prefix = family_prefix(&view[parent].address);
+    let (exclusive, found) =
+        (view.exclusive(), view.query(range(&prefix, None, false, MAX_CHILDREN)));
+    view.open_all(&exclusive.and(found)?.sessions)?;
+    let is_child = |slot: &Slot| {
+        view[*slot].address.as_str().starts_with(&prefix) && !view[*slot].entry.forgotten
+    };
+    Ok(view.slots().filter(is_child).collect())
+}

@@ -1,0 +1,55 @@
+//! Pruning what is past the retention limit. Nothing unresolved is ever pruned.
+
+use super::{Rule, View, directory, names, reads};
+use crate::{Address, PruneReport, store::Query};
+
+/// Prunes one page of each kind of record, and says whether there may be more.
+pub(crate) fn prune(view: &mut View<'_>) -> Rule<(PruneReport, bool)> {
+    let age = view.limits.retention;
+    let queries = [Query::Settled(age), Query::Retired(age), Query::Released(age)];
+    let limits = queries.each_ref().map(Query::limit);
+    let [messages, sessions, names] = queries.map(|query| view.query(query));
+    let (messages, sessions, names) = (messages?.messages, sessions?.sessions, names?.names);
+    let counts = [messages.len(), sessions.len(), names.len()];
+    if counts == [0; 3] {
+        return Ok((PruneReport::default(), false));
+    }
+    let (exclusive, slots) = (view.exclusive(), view.open_all(&sessions));
+    let slots = exclusive.and(view.load_names(&names)).and(slots)?;
+    names::load(view, &slots)?;
+
+    let cutoff = view.now - age;
+    let removed = view.remove_messages(messages.into_iter().map(|(_, id)| id));
+    let mut report = PruneReport { messages: removed, sessions: 0, names: 0 };
+    for key in &names {
+        let releases = &mut view.name_mut(key)?.releases;
+        report.names += releases.extract_if(.., |release| release.at <= cutoff).count();
+    }
+    let steps: Vec<_> = sessions.iter().map(|address| prune_session(view, address)).collect();
+    for pruned in steps {
+        report.sessions += usize::from(pruned?);
+    }
+    Ok((report, counts.iter().zip(limits).any(|(count, limit)| *count >= limit)))
+}
+
+fn prune_session(view: &mut View<'_>, address: &Address) -> Rule<bool> {
+    let Some(slot) = view.open_any(address)? else { return Ok(false) };
+    let cutoff = view.now - view.limits.retention;
+    if !view[slot].is_unused() || view[slot].entry.retired_at.is_none_or(|at| at > cutoff) {
+        return Ok(false);
+    }
+    if !view[slot].entry.forgotten {
+        if !reads::children(view, slot)?.into_iter().all(|child| view[child].is_unused()) {
+            // Its children keep it for another period.
+            view.entry_mut(slot).retired_at = None;
+            return Ok(false);
+        }
+        directory::remove(view, slot)?;
+    }
+    let generation = view[slot].entry.generation;
+    if generation > view.settings().generation_floor {
+        view.change_settings(|settings| settings.generation_floor = generation)?;
+    }
+    view.remove(slot)?;
+    Ok(true)
+}

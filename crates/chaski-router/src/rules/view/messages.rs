@@ -1,0 +1,104 @@
+//! Messages in a view. A message's outcome may change only while its receiver is open.
+
+use super::{MessageSlot, View};
+use crate::{
+    MessageId, Timestamp,
+    rules::Rule,
+    store::{Envelope, Fingerprint, Outcome},
+};
+
+impl View<'_> {
+    pub(crate) fn envelope(&mut self, id: MessageId) -> Rule<Option<Envelope>> {
+        let (index, _) = self.wants.messages.insert_full(id);
+        match self.messages.get(index) {
+            Some(slot) => Ok(slot.envelope.clone()),
+            None => self.miss(),
+        }
+    }
+
+    /// Asks for all of `ids` at once, so that a loop over them does not miss on each in turn.
+    pub(crate) fn load_messages(&mut self, ids: impl IntoIterator<Item = MessageId>) -> Rule<()> {
+        let mut loaded = true;
+        for id in ids {
+            loaded &= self.wants.messages.insert_full(id).0 < self.messages.len();
+        }
+        if loaded { Ok(()) } else { self.miss() }
+    }
+
+    /// The envelope, if this batch happens to have it.
+    pub(crate) fn loaded_envelope(&self, id: MessageId) -> Option<&Envelope> {
+        self.loaded(id)?.envelope.as_ref()
+    }
+
+    /// The outcome of a message that is loaded, or that got one in this batch.
+    pub(crate) fn outcome(&self, id: MessageId) -> Option<&Outcome> {
+        match self.outcomes.get(&id) {
+            Some(written) => written.as_ref(),
+            None => self.loaded(id)?.outcome.as_ref(),
+        }
+    }
+
+    /// Whether the message was sent in this batch, so that its sender has had no answer yet.
+    pub(crate) fn is_new(&self, id: MessageId) -> bool {
+        self.loaded(id).is_some_and(|slot| slot.is_new)
+    }
+
+    /// Whether the message's sender will learn the result of a push that starts in this batch.
+    pub(crate) fn is_awaited(&self, id: MessageId) -> bool {
+        self.loaded(id).is_some_and(|slot| slot.awaited)
+    }
+
+    /// Appends a message to the log, in place of any stored one with its id.
+    pub(crate) fn append(
+        &mut self,
+        envelope: Envelope,
+        fingerprint: Option<Fingerprint>,
+        awaited: bool,
+    ) -> Rule<()> {
+        let id = envelope.id();
+        if self.envelope(id)?.is_some() {
+            self.changes.removed_messages.push(id);
+        }
+        if let Some(fingerprint) = fingerprint {
+            self.last_sent(fingerprint)?;
+            let (index, _) = self.wants.fingerprints.insert_full(fingerprint);
+            self.fingerprints[index] = Some(self.now);
+        }
+        let (index, _) = self.wants.messages.insert_full(id);
+        self.messages[index] =
+            MessageSlot { envelope: Some(envelope.clone()), outcome: None, is_new: true, awaited };
+        self.changes.messages.push((envelope, fingerprint));
+        Ok(())
+    }
+
+    pub(crate) fn set_outcome(&mut self, id: MessageId, outcome: Option<Outcome>) {
+        if let Some(outcome) = &outcome {
+            self.effects.outcomes.push((id, outcome.clone()));
+        }
+        self.outcomes.insert(id, outcome);
+    }
+
+    /// Removes settled messages, but for any that this batch uses, and says how many. Only the
+    /// first call in a batch removes any, since a later one has the same list.
+    pub(crate) fn remove_messages(&mut self, ids: impl Iterator<Item = MessageId>) -> usize {
+        if std::mem::replace(&mut self.pruned, true) {
+            return 0;
+        }
+        let before = self.changes.removed_messages.len();
+        self.changes.removed_messages.extend(ids.filter(|id| !self.wants.messages.contains(id)));
+        self.changes.removed_messages.len() - before
+    }
+
+    /// When a message with this fingerprint was last admitted, if recently.
+    pub(crate) fn last_sent(&mut self, fingerprint: Fingerprint) -> Rule<Option<Timestamp>> {
+        let (index, _) = self.wants.fingerprints.insert_full(fingerprint);
+        match self.fingerprints.get(index) {
+            Some(at) => Ok(*at),
+            None => self.miss(),
+        }
+    }
+
+    fn loaded(&self, id: MessageId) -> Option<&MessageSlot> {
+        self.messages.get(self.wants.messages.get_index_of(&id)?)
+    }
+}

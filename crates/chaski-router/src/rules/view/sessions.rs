@@ -1,0 +1,144 @@
+//! Sessions in a view. Opening one applies its deadlines, so no rule sees anything overdue.
+
+use std::{ops::Index, sync::Arc};
+
+use super::{Opened, Slot, View, Wanted};
+use crate::{
+    Address, Error,
+    rules::{Caller, Rule, deadlines},
+    state::{EntryState, Mailbox},
+    store::SessionRecord,
+};
+
+impl View<'_> {
+    /// The session at `address`, unless there is none or it was forgotten.
+    pub(crate) fn open(&mut self, address: &Address) -> Rule<Option<Slot>> {
+        Ok(self.open_any(address)?.filter(|slot| !self[*slot].entry.forgotten))
+    }
+
+    /// The session at `address`, if it still has this generation.
+    pub(crate) fn open_generation(
+        &mut self,
+        address: &Address,
+        generation: u64,
+    ) -> Rule<Option<Slot>> {
+        Ok(self.open(address)?.filter(|slot| self[*slot].entry.generation == generation))
+    }
+
+    pub(crate) fn open_caller(&mut self, caller: &Caller) -> Rule<Slot> {
+        let slot = self.open_generation(&caller.address, caller.generation)?;
+        slot.ok_or_else(|| Error::StaleHandle(caller.address.clone()).into())
+    }
+
+    /// Opens each address that exists, and misses only after it has asked for them all.
+    pub(crate) fn open_all<'a>(
+        &mut self,
+        addresses: impl IntoIterator<Item = &'a Address>,
+    ) -> Rule<Vec<Slot>> {
+        let opened: Vec<_> = addresses.into_iter().map(|address| self.open(address)).collect();
+        opened.into_iter().filter_map(Result::transpose).collect()
+    }
+
+    /// The record at `address`, even that of a forgotten session.
+    pub(crate) fn open_any(&mut self, address: &Address) -> Rule<Option<Slot>> {
+        let index = match self.wants.sessions.get_index_of(address) {
+            Some(index) => index,
+            None => self.wants.sessions.insert_full(address.clone()).0,
+        };
+        let Some(wanted) = self.sessions.get_mut(index) else { return self.miss() };
+        match std::mem::replace(wanted, Wanted::Absent) {
+            Wanted::Absent => Ok(None),
+            Wanted::Open(slot) => {
+                *wanted = Wanted::Open(slot);
+                Ok(Some(slot).filter(|slot| !self.opened[slot.0].removed))
+            }
+            Wanted::Loaded(record) => {
+                let slot = self.add_opened(index, record);
+                deadlines::apply(self, slot)?;
+                Ok(Some(slot))
+            }
+        }
+    }
+
+    /// Puts a new entry and an empty mailbox at `address`, in place of any that is there.
+    pub(crate) fn create(&mut self, address: &Address, entry: EntryState) -> Rule<Slot> {
+        self.exclusive()?;
+        self.open_any(address)?;
+        let (index, _) = self.wants.sessions.insert_full(address.clone());
+        let mut record = SessionRecord {
+            address: address.clone(),
+            revision: 0,
+            entry: Arc::new(entry),
+            mailbox: Arc::default(),
+            entry_changed: true,
+        };
+        let slot = match self.sessions[index] {
+            Wanted::Open(slot) => {
+                let opened = &mut self.opened[slot.0];
+                record.revision = opened.record.revision;
+                (opened.record, opened.removed) = (record, false);
+                slot
+            }
+            _ => self.add_opened(index, record),
+        };
+        self.change(slot);
+        Ok(slot)
+    }
+
+    pub(crate) fn remove(&mut self, slot: Slot) -> Rule<()> {
+        self.exclusive()?;
+        self.opened[slot.0].removed = true;
+        Ok(())
+    }
+
+    pub(crate) fn entry_mut(&mut self, slot: Slot) -> &mut EntryState {
+        let record = self.change(slot);
+        record.entry_changed = true;
+        Arc::make_mut(&mut record.entry)
+    }
+
+    pub(crate) fn mailbox_mut(&mut self, slot: Slot) -> &mut Mailbox {
+        Arc::make_mut(&mut self.change(slot).mailbox)
+    }
+
+    pub(crate) fn is_changed(&self, slot: Slot) -> bool {
+        self.opened[slot.0].changed
+    }
+
+    /// Every session that was opened or created so far.
+    pub(crate) fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
+        (0..self.opened.len()).map(Slot)
+    }
+
+    /// The next session that was opened or changed since it was last given here.
+    pub(crate) fn next_unfinished(&mut self) -> Option<Slot> {
+        let slot = self.unfinished.pop_front()?;
+        self.opened[slot.0].listed = false;
+        Some(slot)
+    }
+
+    fn add_opened(&mut self, index: usize, record: SessionRecord) -> Slot {
+        let slot = Slot(self.opened.len());
+        self.opened.push(Opened { record, changed: false, removed: false, listed: true });
+        self.unfinished.push_back(slot);
+        self.sessions[index] = Wanted::Open(slot);
+        slot
+    }
+
+    fn change(&mut self, slot: Slot) -> &mut SessionRecord {
+        let opened = &mut self.opened[slot.0];
+        if !opened.listed {
+            self.unfinished.push_back(slot);
+        }
+        (opened.changed, opened.listed) = (true, true);
+        &mut opened.record
+    }
+}
+
+impl Index<Slot> for View<'_> {
+    type Output = SessionRecord;
+
+    fn index(&self, slot: Slot) -> &SessionRecord {
+        &self.opened[slot.0].record
+    }
+}

@@ -1,0 +1,55 @@
+//! What the router stores. The JSON of these types is the store format: a field may be added with
+//! a default, and none may be renamed or change its meaning.
+
+mod entry;
+mod mailbox;
+mod message;
+mod names;
+
+use std::sync::Arc;
+
+pub(crate) use entry::{EntryState, Host};
+pub(crate) use mailbox::{Chain, Claim, Held, Hold, Item, Mailbox, Pending, Push, Watcher};
+pub(crate) use message::{Detail, Head};
+pub(crate) use names::{NameState, Release};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{Limits, StoreError, StoreErrorKind};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct SettingsState {
+    pub(crate) limits: Arc<Limits>,
+    /// Counts releases of names. It orders them against registrations, which a clock cannot.
+    pub(crate) epoch: u64,
+    /// The highest generation of any pruned session. A new address starts above it, so that no
+    /// address repeats a generation and yet nothing is kept of it for ever.
+    pub(crate) generation_floor: u64,
+}
+
+pub(crate) fn encode(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("stored records have only string keys and plain values")
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(what: &str, text: &str) -> Result<T, StoreError> {
+    serde_json::from_str(text).map_err(|error| corrupt(what, error))
+}
+
+pub(crate) fn corrupt(
+    what: &str,
+    error: impl std::error::Error + Send + Sync + 'static,
+) -> StoreError {
+    let message = format!("the store is damaged: {what} cannot be read");
+    StoreError::new(StoreErrorKind::Corrupt, message).with_source(error)
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn one<T: From<u8>>() -> T {
+    T::from(1)
+}
+
+fn is_one<T: From<u8> + PartialEq>(value: &T) -> bool {
+    *value == one()
+}
