@@ -139,6 +139,10 @@ impl CatalogBuilder {
         let mut by_model = HashMap::<&str, Vec<usize>>::new();
         for (index, row) in self.rows.values().enumerate() {
             by_model.entry(row.model()).or_default().push(index);
+            // A list gives a row one more name. A slot that points to its id must not lose it to another provider.
+            if row.model() != row.key.model_id() && self.listed.contains_key(row.model()) {
+                by_model.entry(row.key.model_id()).or_default().push(index);
+            }
         }
         let mut slots = Vec::new();
         for ((family, name), (model, place)) in &self.slots {

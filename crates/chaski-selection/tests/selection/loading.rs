@@ -100,6 +100,16 @@ fn an_overlay_list_is_the_whole_model_in_its_order() {
 }
 
 #[test]
+fn a_row_listed_under_a_new_name_still_answers_to_its_id() {
+    let overlay =
+        "[families.claude]\nmodels.mine = 'direct/claude-large'\nslots.opus = 'claude-large'";
+    assert_eq!(
+        rows_of(&admitting_all(overlaid(overlay)), "opus"),
+        ["bazaar/claude-large", "direct/claude-large"]
+    );
+}
+
+#[test]
 fn an_overlay_amends_and_adds() {
     let selector = with_variables(
         overlaid(
