@@ -2,10 +2,11 @@
 
 #[cfg(test)]
 mod broken;
-mod child;
 mod identity;
 mod oauth;
 mod requests;
+mod resume;
+mod routed;
 mod rules;
 mod world;
 
@@ -14,5 +15,13 @@ pub(crate) use world::World;
 use crate::Case;
 
 pub(super) fn cases() -> Vec<Case> {
-    [identity::cases(), rules::cases(), oauth::cases(), child::cases(), requests::cases()].concat()
+    [
+        identity::cases(),
+        rules::cases(),
+        oauth::cases(),
+        routed::cases(),
+        resume::cases(),
+        requests::cases(),
+    ]
+    .concat()
 }

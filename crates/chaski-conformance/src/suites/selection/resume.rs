@@ -6,12 +6,7 @@ use super::world::{GONE, PROVIDERS, World, admitting, changing, code, with_crede
 use crate::{Case, Judge, Stop};
 
 pub(super) fn cases() -> Vec<Case> {
-    const REASON: &str = "It needs the router.";
     vec![
-        Case::not_implemented("child.own-slot", "A child's record is the same under any parent, across families.", REASON).restates("R-7b-1"),
-        Case::not_implemented("child.channel", "A cross-family pair on one runtime is not cross-runtime; a cross-runtime pair talks through the directory.", REASON).restates("R-7b-1"),
-        Case::not_implemented("child.parent-switch", "A parent's switch of family, either way, leaves its child's record untouched.", REASON).restates("WS13c-SM1/2/3"),
-        Case::not_implemented("child.credential-gone", "A child whose credential is gone is unavailable, not retryable, and its parent carries on.", REASON).restates("WS13c-SM1/2/3"),
         Case::new(
             "child.resume-record",
             "Resume follows the record, also on a provider's second row and when the table has changed.",
