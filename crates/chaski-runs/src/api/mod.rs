@@ -1,0 +1,16 @@
+//! The handles that a host and an agent hold.
+
+mod agent;
+mod builder;
+mod grants;
+mod history;
+mod run;
+mod runs;
+pub(crate) mod tool;
+
+pub use agent::Agent;
+pub use builder::RunsBuilder;
+pub use grants::Grants;
+pub use history::EventStream;
+pub use run::Run;
+pub use runs::Runs;

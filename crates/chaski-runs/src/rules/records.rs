@@ -1,0 +1,230 @@
+//! The stored format: each kind of record, its key and its rank.
+
+use chaski_core::lease::{Lease, OwnerId, Tenure};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{
+    Approval, ApprovalStatus, Artifact, Digest, Effect, EffectStatus, Event, Grant, GrantId, Nonce,
+    Outcome, Principal, Question, Receipt, RunId, RunInfo, StoreError, StoreErrorKind, Timestamp,
+    View,
+    store::{Key, Record},
+};
+
+/// A value that is stored as JSON.
+pub(crate) trait Stored:
+    Serialize + DeserializeOwned + Clone + Send + Sync + 'static
+{
+    fn rank(&self) -> Option<String> {
+        None
+    }
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(record: &Record) -> Result<T, StoreError> {
+    serde_json::from_slice(&record.data).map_err(|error| corrupt(&record.key).with_source(error))
+}
+
+pub(crate) fn corrupt(Key { scope, kind, id }: &Key) -> StoreError {
+    let message = format!("the stored {kind} record {id:?} of {scope:?} is missing or damaged");
+    StoreError::new(StoreErrorKind::Corrupt, message)
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct RunRecord {
+    pub(crate) info: RunInfo,
+    /// Tells the run from a pruned one of the same id, in handles and in effect keys.
+    pub(crate) salt: String,
+    /// The approvals that nobody has decided, with their deadlines.
+    pub(crate) pending: Vec<(Nonce, Timestamp)>,
+    pub(crate) turn: Option<Turn>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Turn {
+    pub(crate) token: Digest,
+    pub(crate) opened: bool,
+    pub(crate) lifetime_ms: u64,
+    pub(crate) expires_at: Timestamp,
+}
+
+/// One step instance: its latest approval, and its effect.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct StepRecord {
+    pub(crate) nonce: Option<Nonce>,
+    pub(crate) entry: Option<Entry>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub(crate) effect: Effect,
+    /// Who made the latest attempt.
+    pub(crate) tenure: Tenure,
+    /// Fences the result of the latest attempt.
+    pub(crate) ticket: u64,
+    /// An earlier attempt left no result, and no host has ruled it out.
+    pub(crate) follows_doubt: bool,
+    /// The grants that the effect was charged to.
+    pub(crate) paid: Vec<GrantId>,
+    pub(crate) views: Vec<View>,
+}
+
+/// The grants of one principal.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Holder {
+    pub(crate) grants: Vec<GrantId>,
+}
+
+/// The prefixes of ranks. Each listing reads one of them.
+pub(crate) mod ranks {
+    /// Runs that are not final, by creation.
+    pub(crate) const LIVE: &str = "live ";
+    /// Final runs, by their last event.
+    pub(crate) const OVER: &str = "over ";
+    /// Undecided approvals, by age.
+    pub(crate) const PENDING: &str = "pending ";
+    /// Effects in flight or uncertain.
+    pub(crate) const OPEN: &str = "open ";
+
+    /// A run's decided approvals.
+    pub(crate) fn decided(run: &crate::RunId) -> String {
+        format!("run {run} ")
+    }
+
+    pub(crate) fn time(at: crate::Timestamp) -> String {
+        format!("{:019}", at.as_millis().max(0))
+    }
+}
+
+impl Stored for RunRecord {
+    fn rank(&self) -> Option<String> {
+        let RunInfo { id, state, created_at, updated_at, .. } = &self.info;
+        let (prefix, at) =
+            if state.is_final() { (ranks::OVER, updated_at) } else { (ranks::LIVE, created_at) };
+        Some(format!("{prefix}{} {id}", ranks::time(*at)))
+    }
+}
+
+impl Stored for StepRecord {
+    fn rank(&self) -> Option<String> {
+        let Effect { status, started_at, key, .. } = &self.entry.as_ref()?.effect;
+        let open = matches!(status, EffectStatus::InFlight | EffectStatus::Uncertain);
+        open.then(|| format!("{}{} {key}", ranks::OPEN, ranks::time(*started_at)))
+    }
+}
+
+impl Stored for Approval {
+    fn rank(&self) -> Option<String> {
+        let prefix = match self.status {
+            ApprovalStatus::Pending => ranks::PENDING.to_owned(),
+            _ => ranks::decided(&self.run),
+        };
+        Some(format!("{prefix}{} {}", ranks::time(self.requested_at), self.nonce))
+    }
+}
+
+impl Stored for Event {}
+impl Stored for Grant {}
+impl Stored for Holder {}
+impl Stored for Lease {}
+impl Stored for Outcome {}
+impl Stored for Question {}
+impl Stored for Receipt {}
+/// The names that one content was added under.
+impl Stored for Vec<Artifact> {}
+
+/// The key of each kind of record.
+pub(crate) mod keys {
+    use super::*;
+
+    pub(crate) const APPROVAL: &str = "approval";
+    pub(crate) const RUN: &str = "run";
+    pub(crate) const STEP: &str = "step";
+
+    fn key(scope: &str, kind: &str, id: impl ToString) -> Key {
+        Key { scope: scope.into(), kind: kind.into(), id: id.to_string() }
+    }
+
+    pub(crate) fn run(run: &RunId) -> Key {
+        key(run.as_str(), RUN, "")
+    }
+
+    pub(crate) fn event(run: &RunId, number: u64) -> Key {
+        key(run.as_str(), "event", format_args!("{number:020}"))
+    }
+
+    pub(crate) fn receipt(run: &RunId, number: u64) -> Key {
+        key(run.as_str(), "receipt", format_args!("{number:020}"))
+    }
+
+    pub(crate) fn step(run: &RunId, step: &str) -> Key {
+        key(run.as_str(), STEP, step)
+    }
+
+    pub(crate) fn question(run: &RunId, step: &str) -> Key {
+        key(run.as_str(), "question", step)
+    }
+
+    pub(crate) fn outcome(run: &RunId) -> Key {
+        key(run.as_str(), "outcome", "")
+    }
+
+    /// Not JSON: the version in eight big-endian bytes, then the host's bytes.
+    pub(crate) fn checkpoint(run: &RunId) -> Key {
+        key(run.as_str(), "checkpoint", "")
+    }
+
+    pub(crate) fn artifact(run: &RunId, digest: impl ToString) -> Key {
+        key(run.as_str(), "artifact", digest)
+    }
+
+    /// Not JSON: an artifact's bytes.
+    pub(crate) fn content(run: &RunId, digest: Digest) -> Key {
+        key(run.as_str(), "content", digest)
+    }
+
+    pub(crate) fn approval(nonce: Nonce) -> Key {
+        key("", APPROVAL, nonce)
+    }
+
+    pub(crate) fn grant(id: &GrantId) -> Key {
+        key("", "grant", id)
+    }
+
+    pub(crate) fn holder(principal: &Principal) -> Key {
+        // No part holds a control character, so no two principals give the same text.
+        let parts = [principal.namespace(), principal.owner(), principal.subject()];
+        key("", "holder", Digest::of(parts.join("\n").as_bytes()))
+    }
+
+    pub(crate) fn lease(owner: OwnerId) -> Key {
+        key("", "lease", owner.0)
+    }
+
+    /// Comes before every lease.
+    pub(crate) fn leases() -> Key {
+        key("", "lease", "")
+    }
+}
+
+/// The lock under which each record is written.
+pub(crate) mod locks {
+    use super::*;
+
+    /// Covers the run's own records and its approvals.
+    pub(crate) fn run(run: &RunId) -> String {
+        format!("run\n{run}")
+    }
+
+    /// Covers whole chains, since delegation crosses no namespace or owner.
+    pub(crate) fn grants(principal: &Principal) -> String {
+        format!("grants\n{}\n{}", principal.namespace(), principal.owner())
+    }
+
+    /// Keeps two owners from issuing one id at once.
+    pub(crate) fn grant_id(id: &GrantId) -> String {
+        format!("grant\n{id}")
+    }
+
+    pub(crate) fn lease(owner: OwnerId) -> String {
+        format!("lease\n{}", owner.0)
+    }
+}
