@@ -21,12 +21,13 @@
 //! # Ok::<(), chaski_conformance::RunError>(())
 //! ```
 //!
-//! [`suites()`] returns Chaski's own cases.
+//! [`suites()`] returns Chaski's own cases. To try a store on them, see [`MessagingWorld`].
 
 mod case;
 mod cell;
 mod judge;
 mod matrix;
+mod messaging;
 mod process;
 mod report;
 mod run;
@@ -38,6 +39,10 @@ pub use case::{Case, Suite};
 pub use cell::{Cell, Status};
 pub use judge::{Judge, Stop};
 pub use matrix::{Matrix, MatrixError, Row};
+pub use messaging::{
+    model_calls::{ModelCalls, SendCall},
+    world::MessagingWorld,
+};
 pub use process::ChildProcess;
 pub use run::{Progress, Run, RunError};
 pub use suites::suites;

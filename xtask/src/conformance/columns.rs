@@ -3,7 +3,8 @@
 //! A column joins a suite by offering that suite's world. One whose server is missing still offers
 //! its worlds, and says `Target::missing`, so that its cells are `not_run` and not absent.
 
-use chaski_conformance::Target;
+use chaski_conformance::{MessagingWorld, Target};
+use chaski_router::{ManualClock, MemoryStore};
 
 pub(super) fn all() -> Vec<Target> {
     vec![memory(), sqlite(), Target::none()]
@@ -15,6 +16,10 @@ fn memory() -> Target {
         "The in-memory store. A restart is a new router on the same memory, so this column says \
          nothing about durability.",
     )
+    .offers(async || {
+        let clock = ManualClock::new();
+        Ok(MessagingWorld::new(clock.clone(), MemoryStore::with_clock(clock)))
+    })
 }
 
 fn sqlite() -> Target {

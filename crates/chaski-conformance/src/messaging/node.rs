@@ -1,0 +1,141 @@
+//! A router whose line to the store a case can freeze, cut or spoil.
+
+use std::sync::{Arc, Mutex as SyncMutex};
+
+use chaski_router::{
+    MessageId, Router, StoreError, StoreErrorKind, async_trait,
+    store::{Changes, Connection, Envelope, Snapshot, Store, Wants, Watch},
+};
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use crate::Stop;
+
+/// One router, standing in for one process.
+pub(crate) struct Node {
+    pub(crate) router: Router,
+    line: Arc<Line>,
+}
+
+/// How the next commit that holds a new message goes wrong.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Fault {
+    /// Nothing is written, and the store says so.
+    Refused,
+    /// Nothing is written, and the store cannot tell.
+    LostBeforeWrite,
+    /// All is written, and the store cannot tell.
+    LostAfterWrite,
+}
+
+impl Node {
+    pub(crate) async fn start(store: &Arc<dyn Store>, name: &str) -> Result<Self, Stop> {
+        let line = Arc::new(Line::default());
+        let tapped = Tapped { store: Arc::clone(store), line: Arc::clone(&line) };
+        Ok(Self { router: Router::builder().node(name).start(tapped).await?, line })
+    }
+
+    /// Stops the router between two transactions, until the guard is dropped.
+    pub(crate) async fn freeze(&self) -> OwnedMutexGuard<()> {
+        Arc::clone(&self.line.turnstile).lock_owned().await
+    }
+
+    /// Ends the router as a kill would: it gets no chance to write anything more.
+    pub(crate) async fn crash(&self) {
+        let frozen = self.freeze().await;
+        self.line.connection.lock().await.take();
+        std::mem::forget(frozen);
+    }
+
+    pub(crate) fn spoil_next_send(&self, fault: Fault) {
+        *self.line.fault.lock().expect("nothing panics under this lock") = Some(fault);
+    }
+}
+
+/// Lets the router start all that it has decided to do, so that a case can check that something
+/// did not happen. Each round trip follows every earlier call, and the cell has only one thread.
+pub(crate) async fn settle(router: &Router) -> Result<(), Stop> {
+    for _ in 0..3 {
+        router.limits().await?;
+        tokio::task::yield_now().await;
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Line {
+    /// Held for the length of each transaction.
+    turnstile: Arc<Mutex<()>>,
+    connection: Mutex<Option<Box<dyn Connection>>>,
+    fault: SyncMutex<Option<Fault>>,
+}
+
+struct Tapped {
+    store: Arc<dyn Store>,
+    line: Arc<Line>,
+}
+
+#[async_trait]
+impl Store for Tapped {
+    async fn connect(&self) -> Result<Box<dyn Connection>, StoreError> {
+        *self.line.connection.lock().await = Some(self.store.connect().await?);
+        Ok(Box::new(Tap { line: Arc::clone(&self.line), transaction: None }))
+    }
+}
+
+struct Tap {
+    line: Arc<Line>,
+    transaction: Option<OwnedMutexGuard<()>>,
+}
+
+const IN_TRANSACTION: &str = "a line is cut only between transactions";
+
+#[async_trait]
+impl Connection for Tap {
+    async fn load(&mut self, wants: &Wants) -> Result<Snapshot, StoreError> {
+        if self.transaction.is_none() {
+            self.transaction = Some(Arc::clone(&self.line.turnstile).lock_owned().await);
+        }
+        self.line.connection.lock().await.as_mut().expect(IN_TRANSACTION).load(wants).await
+    }
+
+    async fn envelopes(&mut self, ids: &[MessageId]) -> Result<Vec<Envelope>, StoreError> {
+        self.line.connection.lock().await.as_mut().expect(IN_TRANSACTION).envelopes(ids).await
+    }
+
+    async fn commit(&mut self, changes: Changes) -> Result<(), StoreError> {
+        let is_send = !changes.messages.is_empty();
+        let fault =
+            self.line.fault.lock().expect("nothing panics under this lock").take_if(|_| is_send);
+        if matches!(fault, None | Some(Fault::LostAfterWrite)) {
+            let mut connection = self.line.connection.lock().await;
+            connection.as_mut().expect(IN_TRANSACTION).commit(changes).await?;
+        }
+        let error = |kind| StoreError::new(kind, "a fault that the case injected");
+        match fault {
+            Some(Fault::Refused) => Err(error(StoreErrorKind::Full)),
+            Some(_) => Err(error(StoreErrorKind::Unreachable).with_unknown_outcome()),
+            None => {
+                self.transaction = None;
+                Ok(())
+            }
+        }
+    }
+
+    async fn rollback(&mut self) {
+        if let Some(connection) = &mut *self.line.connection.lock().await {
+            connection.rollback().await;
+        }
+        self.transaction = None;
+    }
+
+    fn watch(&mut self) -> Box<dyn Watch> {
+        const STARTING: &str = "a router makes its watch as it starts";
+        self.line.connection.try_lock().expect(STARTING).as_mut().expect(STARTING).watch()
+    }
+
+    async fn close(&mut self) {
+        if let Some(mut connection) = self.line.connection.lock().await.take() {
+            connection.close().await;
+        }
+    }
+}
