@@ -3,6 +3,8 @@
 mod child;
 mod conformance;
 mod distribution;
+mod janitor;
+mod postgres;
 
 use std::{env, path::PathBuf, process::ExitCode};
 
@@ -14,6 +16,8 @@ use clap::Parser;
 enum Command {
     /// Run every case on every target, and write the matrix in docs/conformance
     Conformance(conformance::Args),
+    /// Run a command with CHASKI_TEST_POSTGRES set to a throwaway server
+    WithPostgres(postgres::Args),
     /// The process that another command starts and kills
     #[command(hide = true)]
     Child(child::Args),
@@ -22,6 +26,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Conformance(args) => conformance::run(&args),
+        Command::WithPostgres(args) => postgres::run(&args),
         Command::Child(args) => child::run(args),
     };
     match outcome {
