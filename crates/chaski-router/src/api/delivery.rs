@@ -71,6 +71,7 @@ pub struct Receive {
     pub(crate) ack_within: Option<Duration>,
     pub(crate) max_messages: usize,
     pub(crate) notices: bool,
+    pub(crate) quiet: bool,
     pub(crate) only: Option<Vec<MessageId>>,
 }
 
@@ -82,6 +83,7 @@ impl Receive {
             ack_within: None,
             max_messages: usize::MAX,
             notices: true,
+            quiet: true,
             only: None,
         }
     }
@@ -107,6 +109,28 @@ impl Receive {
     /// Leaves the notices waiting.
     pub fn without_notices(mut self) -> Self {
         self.notices = false;
+        self
+    }
+
+    /// Leaves what is quiet waiting. A peek with this shows what an idle session is to be woken
+    /// for, to a host that wakes it without an [`Adapter`](crate::Adapter).
+    ///
+    /// ```
+    /// # use chaski_router::*;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Error> {
+    /// # let router = Router::start(MemoryStore::new()).await?;
+    /// # let join = |id| Address::session(id).map(|it| Registration::new(it, PermissionClass::Prompts));
+    /// # let (lead, worker) = (router.register(join("a")?).await?, router.register(join("b")?).await?);
+    /// lead.send(Outgoing::to(worker.address(), "no hurry").quiet()).await?;
+    /// assert!(worker.peek(Receive::new().without_quiet()).await?.is_empty());
+    /// lead.send(Outgoing::to(worker.address(), "now")).await?;
+    /// assert_eq!(worker.peek(Receive::new().without_quiet()).await?.messages()[0].body(), "now");
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn without_quiet(mut self) -> Self {
+        self.quiet = false;
         self
     }
 

@@ -53,6 +53,8 @@ pub(super) fn pick(view: &View<'_>, slot: Slot, options: &Receive) -> Picked {
         .notices
         .iter()
         .filter(|pending| options.notices && pending.claim.is_none() && wanted(&pending.notice.id));
+    let items = items.filter(|item| options.quiet || !item.quiet || mailbox.wake_requested);
+    let notices = notices.filter(|pending| options.quiet || !pending.quiet);
     Picked {
         to: view[slot].address.clone(),
         items: items.take(options.max_messages.min(MAX_MESSAGES)).copied().collect(),
