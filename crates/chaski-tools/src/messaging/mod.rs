@@ -1,0 +1,153 @@
+//! The messaging tools of one session.
+
+mod read;
+mod send;
+mod table;
+
+use chaski_router::{Delivery, Error, Session};
+use serde_json::{Value, json};
+
+use crate::{Shape, ShapeError, ToolCall, ToolOutput};
+use table::{Action, Arguments, TOOLS, Tool};
+
+/// `SendMessage`, `ListAgents`, `ReadMessages`, `ReadNotifications` and `MessageStatus`, acting as
+/// one session. No tool takes a sender, shows held mail, releases a hold or approves anything.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct MessagingTools {
+    session: Session,
+    shape: Shape,
+    turn: Option<String>,
+    read_budget: usize,
+}
+
+impl MessagingTools {
+    /// The tools of `session`, in `shape`.
+    pub fn new(session: Session, shape: Shape) -> Self {
+        Self { session, shape, turn: None, read_budget: 24_000 }
+    }
+
+    /// Scopes call ids to one turn, for providers that use them again (`call_0`). A call's id is
+    /// its send's dedupe key, so give the same text when a turn is replayed.
+    pub fn turn(mut self, turn: impl Into<String>) -> Self {
+        self.turn = Some(turn.into());
+        self
+    }
+
+    /// How many bytes of mail one `ReadMessages` takes; 24,000 by default. The rest stays queued.
+    /// A longer message is never cut: it comes alone.
+    pub fn read_budget(mut self, bytes: usize) -> Self {
+        self.read_budget = bytes;
+        self
+    }
+
+    /// The request's `tools`.
+    pub fn declarations(&self) -> Vec<Value> {
+        Self::declarations_in(self.shape)
+    }
+
+    /// The same, for a host that has no session yet.
+    pub fn declarations_in(shape: Shape) -> Vec<Value> {
+        TOOLS.iter().map(|tool| shape.declare(&tool.declaration(shape))).collect()
+    }
+
+    /// Whether `name` is one of these tools.
+    pub fn has_tool(name: &str) -> bool {
+        Tool::named(name).is_ok()
+    }
+
+    /// Runs a model's call and gives the result to send back. Mail in it is acknowledged.
+    ///
+    /// Bad arguments, a send that is not accepted and a failing store all come back as a result
+    /// that tells the model what to do.
+    pub async fn call(&self, call: &Value) -> Result<Value, ShapeError> {
+        let prepared = self.prepare(call).await?;
+        // The model gets the mail either way. Unacknowledged, it turns `delivery_uncertain`.
+        let _ = prepared.confirm().await;
+        Ok(prepared.result)
+    }
+
+    /// Like [`call`](Self::call), but mail is only claimed, for a host that must first write the
+    /// result somewhere.
+    pub async fn prepare(&self, call: &Value) -> Result<Prepared, ShapeError> {
+        let call = self.shape.parse_call(call)?;
+        let (output, claimed) = self.run(&call).await.unwrap_or_else(|error| (error, None));
+        let result = self.shape.result(&call, &output);
+        Ok(Prepared { result, claim: claimed.map(|mail| (self.session.clone(), mail)) })
+    }
+
+    async fn run(&self, call: &ToolCall) -> Result<(ToolOutput, Option<Delivery>), ToolOutput> {
+        let tool = Tool::named(call.name())?;
+        let arguments = tool.check(self.shape, call.arguments()?)?;
+        let session = &self.session;
+        match tool.action {
+            Action::Send => {
+                let key = send::key(call, self.turn.as_deref(), &arguments);
+                Ok((send::send(session, &key, &arguments).await?, None))
+            }
+            Action::Status => Ok((send::status(session, &arguments).await?, None)),
+            Action::List => Ok((list(session, &arguments).await?, None)),
+            Action::Notices => read::notices(session).await,
+            Action::Read => match arguments.id("id")? {
+                Some(id) => read::one(session, id).await,
+                None => read::waiting(session, self.read_budget).await,
+            },
+        }
+    }
+}
+
+/// A result whose mail is claimed and not yet acknowledged. If neither method is called, that
+/// mail turns `delivery_uncertain`.
+#[derive(Debug)]
+#[must_use]
+pub struct Prepared {
+    result: Value,
+    claim: Option<(Session, Delivery)>,
+}
+
+impl Prepared {
+    /// The result to send back.
+    pub fn result(&self) -> &Value {
+        &self.result
+    }
+
+    /// The result has been written, so its mail is delivered.
+    pub async fn confirm(&self) -> Result<(), Error> {
+        let Some((session, mail)) = &self.claim else { return Ok(()) };
+        session.ack(mail).await
+    }
+
+    /// The model will never see the result, so its mail goes back to the queue.
+    pub async fn put_back(&self) -> Result<(), Error> {
+        let Some((session, mail)) = &self.claim else { return Ok(()) };
+        session.put_back(mail).await
+    }
+}
+
+async fn list(session: &Session, arguments: &Arguments<'_>) -> Result<ToolOutput, ToolOutput> {
+    let after = arguments.text("after").map(str::parse).transpose();
+    let after = after.map_err(|_| ToolOutput::invalid("`after` must be a page's `next`."))?;
+    let page = session.peers(after.as_ref()).await.map_err(failure)?;
+    let listing = json!({"you": session.address(), "agents": page.items, "next": page.next});
+    Ok(ToolOutput::json(&listing))
+}
+
+/// A router's error, in words for a model.
+fn failure(error: Error) -> ToolOutput {
+    match error {
+        Error::Input(why) => ToolOutput::invalid(format!("{why}. Correct that and call again.")),
+        Error::UnknownMessage(id) => ToolOutput::error(
+            "unknown_message",
+            format!("You have no message with the id {id}. Check the id; it may have been pruned."),
+        ),
+        Error::WrongStatus { .. } => ToolOutput::error("wrong_status", error.to_string()),
+        Error::StaleHandle(_) | Error::UnknownSession(_) => ToolOutput::error(
+            "no_session",
+            "This session was replaced or forgotten, and has no mailbox. Tell your user.",
+        ),
+        _ => ToolOutput::error(
+            "store_failure",
+            format!("The call failed: {error}. Try once more, and then tell your user."),
+        ),
+    }
+}

@@ -1,0 +1,60 @@
+//! `ReadMessages` and `ReadNotifications`.
+
+use chaski_router::{Delivery, Error, Message, MessageId, ReceiptStatus, Receive, Session};
+
+use super::failure;
+use crate::ToolOutput;
+
+type Taken = Result<(ToolOutput, Option<Delivery>), ToolOutput>;
+
+/// How often to look again when another reader took what was seen.
+const ATTEMPTS: usize = 8;
+
+pub(super) async fn waiting(session: &Session, budget: usize) -> Taken {
+    for _ in 0..ATTEMPTS {
+        let seen = session.peek(Receive::new().without_notices()).await.map_err(failure)?;
+        if seen.is_empty() {
+            return Ok((ToolOutput::text("No messages wait."), None));
+        }
+        let mut used = 0;
+        let fits = |message: &&Message| {
+            let is_first = used == 0;
+            used += message.render().len();
+            is_first || used <= budget
+        };
+        let ids: Vec<_> = seen.messages().iter().take_while(fits).map(Message::id).collect();
+        let left = seen.messages().len() - ids.len();
+        let mail = session.receive(Receive::new().only(ids)).await.map_err(failure)?;
+        if !mail.is_empty() {
+            let mut text = mail.render();
+            if left > 0 {
+                text += &format!("\n{left} more message(s) wait. Call ReadMessages again.");
+            }
+            return Ok((ToolOutput::text(text), Some(mail)));
+        }
+    }
+    Ok((ToolOutput::text("Your mail is being handed to you in another way."), None))
+}
+
+pub(super) async fn one(session: &Session, id: MessageId) -> Taken {
+    let mail = session.receive(Receive::new().only([id])).await.map_err(failure)?;
+    if !mail.is_empty() {
+        return Ok((ToolOutput::text(mail.render()), Some(mail)));
+    }
+    // Mail that is held, or that ended undelivered, answers as if it did not exist.
+    let status = session.router().receipt(id).await.map_err(failure)?.status;
+    let admitted = status.is_delivered()
+        || matches!(status, ReceiptStatus::Queued | ReceiptStatus::DeliveryUncertain);
+    let is_own =
+        |it: &Message| it.to() == session.address() && it.to_generation() == session.generation();
+    let message = session.router().message(id).await.map_err(failure)?;
+    let message = message.filter(|message| admitted && is_own(message));
+    let message = message.ok_or_else(|| failure(Error::UnknownMessage(id)))?;
+    Ok((ToolOutput::text(message.render()), None))
+}
+
+pub(super) async fn notices(session: &Session) -> Taken {
+    let mail = session.receive(Receive::new().max_messages(0)).await.map_err(failure)?;
+    let text = if mail.is_empty() { "No notices wait.".to_owned() } else { mail.render() };
+    Ok((ToolOutput::text(text), Some(mail)))
+}

@@ -1,0 +1,91 @@
+//! `SendMessage` and `MessageStatus`.
+
+use chaski_router::{Error, MessageId, Outgoing, ReceiptStatus, Session};
+
+use super::{failure, table::Arguments};
+use crate::{ToolCall, ToolOutput};
+
+/// Some gateways pack a signature into a call's id, which then outgrows the limit on a key.
+const MAX_PLAIN_ID_BYTES: usize = 128;
+
+/// The dedupe key of a send. Stored ids depend on how it is derived.
+pub(super) fn key(call: &ToolCall, turn: Option<&str>, arguments: &Arguments<'_>) -> String {
+    let hash = |text: &str| blake3::hash(text.as_bytes()).to_string();
+    match (arguments.text("key"), call.id().filter(|id| !id.is_empty()), turn) {
+        (Some(key), ..) => key.to_owned(),
+        (None, None, _) => uuid::Uuid::new_v4().to_string(),
+        (None, Some(id), Some(turn)) => hash(&format!("{}:{turn}{id}", turn.len())),
+        (None, Some(id), None) if id.len() > MAX_PLAIN_ID_BYTES => hash(id),
+        (None, Some(id), None) => id.to_owned(),
+    }
+}
+
+pub(super) async fn send(
+    session: &Session,
+    key: &str,
+    arguments: &Arguments<'_>,
+) -> Result<ToolOutput, ToolOutput> {
+    let (to, notify) = (arguments.text("to"), arguments.flag("notify_when_idle"));
+    let mut outgoing = match (arguments.id("reply_to")?, to, arguments.text("message")) {
+        (Some(original), _, Some(body)) => {
+            check_reply(session, original, to).await?;
+            Outgoing::reply(original, body)
+        }
+        (None, Some(to), Some(body)) => Outgoing::to(to, body),
+        (None, Some(to), None) if notify => Outgoing::idle_subscription(to),
+        (None, None, _) => {
+            let reason = "Give `to`, a name or address from ListAgents, or else `reply_to`.";
+            return Err(ToolOutput::invalid(reason));
+        }
+        (.., None) => return Err(ToolOutput::invalid("Give `message`, the text to send.")),
+    };
+    if let Some(summary) = arguments.text("summary") {
+        outgoing = outgoing.summary(summary);
+    }
+    if notify {
+        outgoing = outgoing.notify_when_idle();
+    }
+    match session.send(outgoing.key(key)).await {
+        Ok(receipt) => {
+            let status = receipt.status;
+            let accepted =
+                status.is_waiting() || status.is_delivered() || status == ReceiptStatus::Subscribed;
+            Ok(ToolOutput { is_error: !accepted, ..ToolOutput::serialized(&receipt) })
+        }
+        Err(error) if error.may_have_committed() => {
+            let id = session.message_id(key);
+            let reason = format!("{error}. Call MessageStatus with the id {id} before you resend.");
+            Err(ToolOutput::error("outcome_unknown", reason))
+        }
+        Err(error) => Err(failure(error)),
+    }
+}
+
+pub(super) async fn status(
+    session: &Session,
+    arguments: &Arguments<'_>,
+) -> Result<ToolOutput, ToolOutput> {
+    let id = arguments.id("id")?;
+    let id = id.ok_or_else(|| ToolOutput::invalid("Give `id`, from the send's receipt."))?;
+    let receipt = session.router().receipt(id).await.map_err(failure)?;
+    if receipt.from != *session.address() {
+        return Err(failure(Error::UnknownMessage(id)));
+    }
+    Ok(ToolOutput::serialized(&receipt))
+}
+
+/// Models often give `to` with a reply. If it names someone else, neither is safe to guess.
+async fn check_reply(session: &Session, id: MessageId, to: Option<&str>) -> Result<(), ToolOutput> {
+    let Some(to) = to else { return Ok(()) };
+    let original = session.router().message(id).await.map_err(failure)?;
+    let Some(original) = original.filter(|it| it.to() == session.address()) else { return Ok(()) };
+    let plain = |text: &str| text.trim().trim_start_matches('@').to_lowercase();
+    let from = original.from();
+    let spellings = [Some(from.as_str()), from.child_id(), original.from_name()];
+    if spellings.into_iter().flatten().any(|spelling| plain(spelling) == plain(to)) {
+        return Ok(());
+    }
+    Err(ToolOutput::invalid(
+        "A reply goes to the sender of `reply_to`, and `to` names someone else. Leave one out.",
+    ))
+}
