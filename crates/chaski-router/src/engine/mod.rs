@@ -32,6 +32,7 @@ use crate::{
 /// How often a batch may miss and load again. Each rule needs only a few rounds; more mean that
 /// other routers keep changing what it finds.
 const MAX_ROUNDS: usize = 64;
+const MAX_RETRIES: u32 = 3;
 
 pub(crate) struct Engine {
     connection: Box<dyn Connection>,
@@ -61,7 +62,7 @@ impl Committer for Engine {
         }
         let (started, size) = (Instant::now(), batch.len());
         let span = tracing::debug_span!("chaski.router.commit", commands = size);
-        match self.transact(batch).instrument(span).await {
+        match self.transact_patiently(batch).instrument(span).await {
             Ok(plan) => {
                 telemetry::committed(size, started.elapsed(), &plan);
                 self.answer(batch, plan);
@@ -69,7 +70,6 @@ impl Committer for Engine {
             }
             Err(error) => {
                 telemetry::failed(size, &error);
-                self.connection.rollback().await;
                 Err(error)
             }
         }
@@ -102,11 +102,34 @@ impl Engine {
         }
     }
 
-    async fn transact(&mut self, batch: &mut [Command]) -> Result<Plan, StoreError> {
+    /// Runs the batch again when a connection is lost after its load and before its commit.
+    async fn transact_patiently(&mut self, batch: &mut [Command]) -> Result<Plan, StoreError> {
+        let mut retries = MAX_RETRIES;
+        loop {
+            let mut loaded = false;
+            let error = match self.transact(batch, &mut loaded).await {
+                Ok(plan) => return Ok(plan),
+                Err(error) => error,
+            };
+            self.connection.rollback().await;
+            let lost = error.kind() == StoreErrorKind::Unreachable && !error.may_have_committed();
+            if !lost || !loaded || retries == 0 {
+                return Err(error);
+            }
+            retries -= 1;
+        }
+    }
+
+    async fn transact(
+        &mut self,
+        batch: &mut [Command],
+        loaded: &mut bool,
+    ) -> Result<Plan, StoreError> {
         self.wants.clear();
         self.hint(batch);
         for _ in 0..MAX_ROUNDS {
             let snapshot = self.connection.load(&self.wants).await?;
+            *loaded = true;
             let view = View::new(&self.node, &mut self.wants, snapshot);
             let memory = decide::Memory {
                 waiters: &self.waiters,

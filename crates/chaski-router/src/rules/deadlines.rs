@@ -25,7 +25,9 @@ pub(super) fn apply(view: &mut View<'_>, slot: Slot) -> Rule<()> {
         return Ok(());
     }
     view.entry_mut(slot).due_at = None;
+    let chain_reset = view.limits.chain_reset;
     let mailbox = view.mailbox_mut(slot);
+    mailbox.chain.take_if(|chain| now >= chain.at + chain_reset);
     mailbox.watchers.retain(|watcher| now < watcher.expires_at);
     mailbox.retry_at.take_if(|at| now >= *at);
     let overdue: Vec<_> = mailbox.claims.iter().filter(|it| now >= it.deadline).copied().collect();

@@ -51,7 +51,8 @@ fn derive_keys(view: &mut View<'_>, slot: Slot) {
     let claimant = mailbox.push_claim().map(|push| push.by.owner).filter(|by| Some(*by) != host);
     let wake =
         entry.pusher().is_some() && (push::is_due(record) || mailbox.has_unannounced_holds());
-    let due_at = [entry.due_at, mailbox.earliest_deadline()].into_iter().flatten().min();
+    let due_at =
+        [entry.due_at, mailbox.earliest_deadline(&view.limits)].into_iter().flatten().min();
     let retired_at = record.is_unused().then(|| entry.retired_at.unwrap_or(view.now));
     let keys = (claimant, wake, due_at, retired_at);
     if keys != (entry.earlier_claimant, entry.wake_pending, entry.due_at, entry.retired_at) {

@@ -4,7 +4,7 @@ use chaski_core::lease::Tenure;
 use serde::{Deserialize, Serialize};
 
 use super::{is_default, is_one, one};
-use crate::{Address, Code, MessageId, Notice, PermissionClass, Timestamp};
+use crate::{Address, Code, Limits, MessageId, Notice, PermissionClass, Timestamp};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -159,13 +159,14 @@ impl Mailbox {
         self.held.iter().position(|held| held.item.id == id)
     }
 
-    pub(crate) fn earliest_deadline(&self) -> Option<Timestamp> {
+    pub(crate) fn earliest_deadline(&self, limits: &Limits) -> Option<Timestamp> {
         let waiting = self.queue.iter().filter(|item| item.claim.is_none());
         (waiting.map(|item| item.expires_at))
             .chain(self.held.iter().filter_map(|held| Some(held.deadline()?.0)))
             .chain(self.claims.iter().map(|claim| claim.deadline))
             .chain(self.watchers.iter().map(|watcher| watcher.expires_at))
             .chain(self.retry_at)
+            .chain(self.chain.map(|chain| chain.at + limits.chain_reset))
             .min()
     }
 }

@@ -72,14 +72,14 @@ impl SessionRecord {
         address: &str,
         revision: i64,
         entry: &str,
-        mailbox: &str,
+        mailbox: Option<&str>,
     ) -> Result<Self, StoreError> {
         let unreadable = |error| crate::state::corrupt("a session's address", error);
         Ok(Self {
             address: address.parse().map_err(unreadable)?,
             revision,
             entry: decode("a session's entry", entry)?,
-            mailbox: decode("a session's mailbox", mailbox)?,
+            mailbox: decode("a session's mailbox", mailbox.unwrap_or("{}"))?,
             entry_changed: false,
         })
     }
@@ -99,9 +99,9 @@ impl SessionRecord {
         encode(&self.entry)
     }
 
-    /// The mailbox as text.
-    pub fn encode_mailbox(&self) -> String {
-        encode(&self.mailbox)
+    /// The mailbox as text, or `None` if it is empty, as it is for all but recent receivers.
+    pub fn encode_mailbox(&self) -> Option<String> {
+        Some(encode(&self.mailbox)).filter(|text| text != "{}")
     }
 
     /// In [`Changes`](super::Changes), whether the entry or any key below differs from the stored

@@ -53,7 +53,7 @@ impl View<'_> {
                 Ok(Some(slot).filter(|slot| !self.opened[slot.0].removed))
             }
             Wanted::Loaded(record) => {
-                let slot = self.add_opened(index, record);
+                let slot = self.add_opened(index, SessionRecord { entry_changed: false, ..record });
                 deadlines::apply(self, slot)?;
                 Ok(Some(slot))
             }

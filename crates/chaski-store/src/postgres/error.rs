@@ -1,0 +1,53 @@
+//! PostgreSQL's errors, as store errors.
+
+use crate::{StoreError, StoreErrorKind as Kind};
+
+fn state(error: &sqlx::Error) -> Option<String> {
+    Some(error.as_database_error()?.code()?.into_owned())
+}
+
+pub(super) fn sql(error: sqlx::Error) -> StoreError {
+    let kind = match (&error, state(&error).as_deref()) {
+        (_, Some("53100")) => Kind::Full,
+        (_, Some("55P03" | "40P01" | "40001" | "57014")) => Kind::Busy,
+        (_, Some("25006" | "42501")) => Kind::ReadOnly,
+        (_, Some("XX001" | "XX002" | "42P01")) => Kind::Corrupt,
+        (_, Some("25P03" | "53300")) => Kind::Unreachable,
+        (_, Some(state)) if state.starts_with("08") || state.starts_with("57P") => {
+            Kind::Unreachable
+        }
+        (_, Some(state)) if state.starts_with("28") || state.starts_with("3D") => {
+            Kind::Misconfigured
+        }
+        (sqlx::Error::Configuration(_) | sqlx::Error::Tls(_), _) => Kind::Misconfigured,
+        // This is how a certificate that does not verify arrives.
+        (sqlx::Error::Io(io), _) if io.kind() == std::io::ErrorKind::InvalidData => {
+            Kind::Misconfigured
+        }
+        (sqlx::Error::Io(_) | sqlx::Error::Protocol(_), _) => Kind::Unreachable,
+        _ => Kind::Other,
+    };
+    let said =
+        error.as_database_error().map_or_else(|| error.to_string(), |it| it.message().into());
+    StoreError::new(kind, format!("{} (PostgreSQL: {said})", advice(kind))).with_source(error)
+}
+
+pub(super) fn silent() -> StoreError {
+    StoreError::new(Kind::Unreachable, format!("{} (it did not answer)", advice(Kind::Unreachable)))
+}
+
+fn advice(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Full => "the store's disk is full; free some space and try again",
+        Kind::Busy => "another node has held a lock for too long; try again",
+        Kind::ReadOnly => {
+            "the store cannot be written; use the primary server, and a role that may write"
+        }
+        Kind::Corrupt => "the store is damaged; restore it from a backup",
+        Kind::Unreachable => "the store's server cannot be reached",
+        Kind::Misconfigured => {
+            "the store's URL does not work; check its database, role, password and sslmode"
+        }
+        _ => "the store failed",
+    }
+}

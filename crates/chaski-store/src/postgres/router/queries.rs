@@ -1,0 +1,68 @@
+//! The statements that answer the router's queries.
+
+use chaski_router::{Timestamp, store::Query};
+use sqlx::{Postgres, postgres::PgArguments};
+
+use crate::{
+    error::{Result, unknown_query},
+    rows,
+};
+
+pub(super) fn statement(
+    query: &Query,
+    now: Timestamp,
+) -> Result<sqlx::query::Query<'static, Postgres, PgArguments>> {
+    let select = |text: &'static str| sqlx::query(text).bind(rows::limit(query));
+    Ok(match query {
+        Query::Due => select("SELECT address FROM sessions WHERE due_at <= $2 LIMIT $1").bind(now.as_millis()),
+        Query::Waking(owner) => select("SELECT address FROM sessions WHERE wakes = $2 LIMIT $1").bind(*owner),
+        Query::OwnedBy(owner) => select(
+            "SELECT address FROM sessions WHERE owner = $2
+             UNION ALL SELECT address FROM sessions WHERE claimant = $2 LIMIT $1",
+        )
+        .bind(*owner),
+        Query::Retired(age) => select("SELECT address FROM sessions WHERE retired_at <= $2 LIMIT $1")
+            .bind((now - *age).as_millis()),
+        Query::Sessions { after, before, live_only, .. } => select(if *live_only {
+            "SELECT address FROM sessions
+             WHERE live AND address > $2 AND address < $3 ORDER BY address LIMIT $1"
+        } else {
+            "SELECT address FROM sessions
+             WHERE NOT forgotten AND address > $2 AND address < $3 ORDER BY address LIMIT $1"
+        })
+        .bind(after.clone())
+        .bind(before.clone()),
+        Query::NamesAfter(key) => {
+            select("SELECT scope, name FROM names WHERE scope = $2 AND name > $3 ORDER BY name LIMIT $1")
+                .bind(key.scope.clone())
+                .bind(key.name.clone())
+        }
+        Query::NamesBefore(key) => {
+            select("SELECT scope, name FROM names WHERE scope = $2 AND name < $3 ORDER BY name DESC LIMIT $1")
+                .bind(key.scope.clone())
+                .bind(key.name.clone())
+        }
+        Query::Released(age) => select("SELECT scope, name FROM names WHERE released_at <= $2 LIMIT $1")
+            .bind((now - *age).as_millis()),
+        Query::Log { after } => select("SELECT seq, id FROM messages WHERE seq > $2 ORDER BY seq LIMIT $1")
+            .bind(rows::seq(*after)),
+        Query::Uncertain { after } => select(
+            "SELECT seq, (SELECT id FROM messages m WHERE m.seq = o.seq) FROM outcomes o
+             WHERE settled_at IS NULL AND seq > $2 ORDER BY seq LIMIT $1",
+        )
+        .bind(rows::seq(*after)),
+        // The log is in the order of sending, so its oldest rows are the only ones to look at.
+        // Old ones that are unresolved are passed over, as are any stamped by a clock ahead.
+        Query::Settled(age) => select(
+            "SELECT seq, id FROM (
+                 SELECT * FROM (
+                     SELECT seq, id, sent_at, (SELECT settled_at FROM outcomes o WHERE o.seq = m.seq)
+                     FROM messages m ORDER BY seq) log
+                 WHERE settled_at <= $2 OR (sent_at > $2 AND sent_at <= $3) LIMIT $1) oldest
+             WHERE settled_at <= $2",
+        )
+        .bind((now - *age).as_millis())
+        .bind(now.as_millis()),
+        _ => return Err(unknown_query(query)),
+    })
+}

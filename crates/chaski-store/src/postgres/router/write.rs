@@ -1,0 +1,179 @@
+//! Writing changes. Each statement takes its rows as one array a column.
+
+use chaski_router::{
+    MessageId, Timestamp,
+    store::{Changes, Envelope, Fingerprint, Outcome, SessionRecord},
+};
+use foldhash::HashSet;
+use sqlx::{Postgres, postgres::PgArguments, types::Uuid};
+
+use super::{RouterConnection, uuid};
+use crate::error::Result;
+
+type Statement = sqlx::query::Query<'static, Postgres, PgArguments>;
+
+/// All that a batch of sends and receipts writes. A write from a stale record sets a revision to
+/// NULL, and an outcome without a message has a NULL key; either fails the transaction.
+const TRAFFIC: &str = "
+    WITH mark AS (
+        INSERT INTO writers (id, serial) VALUES ($1, $2)
+        ON CONFLICT (id) DO UPDATE SET serial = excluded.serial, at = excluded.at
+    ), mailboxes AS (
+        UPDATE sessions s SET mailbox = new.mailbox,
+            revision = CASE WHEN new.revision = s.revision + 1 THEN new.revision END
+        FROM unnest($3::text[], $4::bigint[], $5::text[]) AS new (address, revision, mailbox)
+        WHERE s.address = new.address
+    ), appended AS (
+        INSERT INTO messages (id, sent_at, fingerprint, head, body)
+        SELECT * FROM unnest($6::uuid[], $7::bigint[], $8::uuid[], $9::text[], $10::bytea[])
+    )
+    INSERT INTO outcomes (seq, settled_at, status, detail)
+    SELECT (SELECT seq FROM messages m WHERE m.id = new.id), settled_at, status, detail
+    FROM unnest($11::uuid[], $12::bigint[], $13::text[], $14::text[]) AS new (id, settled_at, status, detail)
+    ON CONFLICT (seq) DO UPDATE
+    SET settled_at = excluded.settled_at, status = excluded.status, detail = excluded.detail";
+
+fn column<'a, T: 'a, V>(
+    rows: impl IntoIterator<Item = &'a T>,
+    value: impl Fn(&'a T) -> V,
+) -> Vec<V> {
+    rows.into_iter().map(value).collect()
+}
+
+impl RouterConnection {
+    pub(super) async fn write(&mut self, mut changes: Changes) -> Result<()> {
+        let (entries, mailboxes): (Vec<_>, Vec<_>) =
+            changes.sessions.drain(..).partition(SessionRecord::entry_changed);
+        let mut statements = removals(&changes);
+        statements.extend(directory(&changes, &entries));
+        // A statement does not see the messages that it appends, so their outcomes need another.
+        let appended: HashSet<_> =
+            changes.messages.iter().map(|(envelope, _)| envelope.id()).collect();
+        let outcomes =
+            changes.outcomes.into_iter().filter_map(|(id, outcome)| Some((id, outcome?)));
+        let (of_new, of_old): (Vec<_>, Vec<_>) =
+            outcomes.partition(|(id, _)| appended.contains(id));
+        let mark = self.link.mark();
+        statements.push(traffic(mark, &mailboxes, &changes.messages, &of_old));
+        if !of_new.is_empty() {
+            statements.push(traffic(mark, &[], &[], &of_new));
+        }
+        for statement in statements {
+            self.fetch(statement).await?;
+        }
+        Ok(())
+    }
+}
+
+fn traffic(
+    (writer, serial): (i64, i64),
+    sessions: &[SessionRecord],
+    messages: &[(Envelope, Option<Fingerprint>)],
+    outcomes: &[(MessageId, Outcome)],
+) -> Statement {
+    sqlx::query(TRAFFIC)
+        .bind(writer)
+        .bind(serial)
+        .bind(column(sessions, |record| record.address().as_str()))
+        .bind(column(sessions, SessionRecord::revision))
+        .bind(column(sessions, SessionRecord::encode_mailbox))
+        .bind(column(messages, |(envelope, _)| uuid(&envelope.id())))
+        .bind(column(messages, |(envelope, _)| envelope.sent_at().as_millis()))
+        .bind(column(messages, |(_, fingerprint)| fingerprint.map(|it| Uuid::from_bytes(it.0))))
+        .bind(column(messages, |(envelope, _)| envelope.encode_head()))
+        .bind(column(messages, |(envelope, _)| envelope.body().map(str::as_bytes)))
+        .bind(column(outcomes, |(id, _)| uuid(id)))
+        .bind(column(outcomes, |(_, outcome)| outcome.settled_at().map(Timestamp::as_millis)))
+        .bind(column(outcomes, |(_, outcome)| outcome.status().as_str()))
+        .bind(column(outcomes, |(_, outcome)| outcome.encode_detail()))
+}
+
+fn removals(changes: &Changes) -> Vec<Statement> {
+    let Changes {
+        removed_leases: leases, removed_sessions: sessions, removed_names: names, ..
+    } = changes;
+    let reopened = changes.outcomes.iter().filter(|(_, outcome)| outcome.is_none());
+    let (reopened, messages) =
+        (column(reopened, |(id, _)| uuid(id)), column(&changes.removed_messages, uuid));
+    [
+        (!leases.is_empty()).then(|| sqlx::query("DELETE FROM leases WHERE owner = ANY ($1)").bind(leases.clone())),
+        (!sessions.is_empty()).then(|| {
+            sqlx::query("DELETE FROM sessions WHERE address = ANY ($1)").bind(column(sessions, |it| it.as_str()))
+        }),
+        (!names.is_empty()).then(|| {
+            sqlx::query("DELETE FROM names WHERE (scope, name) IN (SELECT * FROM unnest($1::text[], $2::text[]))")
+                .bind(column(names, |key| &*key.scope))
+                .bind(column(names, |key| &*key.name))
+        }),
+        (!messages.is_empty()).then(|| {
+            sqlx::query(
+                "WITH removed AS (DELETE FROM messages WHERE id = ANY ($1) RETURNING seq)
+                 DELETE FROM outcomes WHERE seq = ANY (ARRAY (SELECT seq FROM removed))",
+            )
+            .bind(messages)
+        }),
+        (!reopened.is_empty()).then(|| {
+            sqlx::query("DELETE FROM outcomes WHERE seq = ANY (ARRAY (SELECT seq FROM messages WHERE id = ANY ($1)))")
+                .bind(reopened)
+        }),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+fn directory(
+    changes: &Changes,
+    entries: &[SessionRecord],
+) -> impl Iterator<Item = Statement> + use<> {
+    let (leases, names) = (&changes.leases, &changes.names);
+    let millis = |time: Option<Timestamp>| time.map(Timestamp::as_millis);
+    [
+        (changes.settings.as_ref())
+            .map(|settings| sqlx::query("UPDATE settings SET record = $1 WHERE id = 1").bind(settings.encode())),
+        (!leases.is_empty()).then(|| {
+            sqlx::query(
+                "INSERT INTO leases SELECT * FROM unnest($1::bigint[], $2::text[])
+                 ON CONFLICT (owner) DO UPDATE SET record = excluded.record",
+            )
+            .bind(column(leases, |lease| lease.owner()))
+            .bind(column(leases, |lease| lease.encode()))
+        }),
+        (!names.is_empty()).then(|| {
+            sqlx::query(
+                "INSERT INTO names SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[], $4::text[])
+                 ON CONFLICT (scope, name) DO UPDATE
+                 SET released_at = excluded.released_at, record = excluded.record",
+            )
+            .bind(column(names, |name| &*name.key().scope))
+            .bind(column(names, |name| &*name.key().name))
+            .bind(column(names, |name| millis(name.released_at())))
+            .bind(column(names, |name| name.encode()))
+        }),
+        (!entries.is_empty()).then(|| {
+            sqlx::query(
+                "INSERT INTO sessions AS s SELECT * FROM unnest(
+                     $1::text[], $2::bigint[], $3::boolean[], $4::boolean[], $5::bigint[], $6::bigint[],
+                     $7::bigint[], $8::bigint[], $9::bigint[], $10::text[], $11::text[])
+                 ON CONFLICT (address) DO UPDATE SET
+                     revision = CASE WHEN excluded.revision = s.revision + 1 THEN excluded.revision END,
+                     live = excluded.live, forgotten = excluded.forgotten, owner = excluded.owner,
+                     claimant = excluded.claimant, wakes = excluded.wakes, due_at = excluded.due_at,
+                     retired_at = excluded.retired_at, entry = excluded.entry, mailbox = excluded.mailbox",
+            )
+            .bind(column(entries, |record| record.address().as_str()))
+            .bind(column(entries, SessionRecord::revision))
+            .bind(column(entries, SessionRecord::is_live))
+            .bind(column(entries, SessionRecord::is_forgotten))
+            .bind(column(entries, |record| record.owners()[0]))
+            .bind(column(entries, |record| record.owners()[1]))
+            .bind(column(entries, SessionRecord::wakes))
+            .bind(column(entries, |record| millis(record.due_at())))
+            .bind(column(entries, |record| millis(record.retired_at())))
+            .bind(column(entries, SessionRecord::encode_entry))
+            .bind(column(entries, SessionRecord::encode_mailbox))
+        }),
+    ]
+    .into_iter()
+    .flatten()
+}

@@ -1,0 +1,117 @@
+//! The router's store on SQLite. What it caches holds until another connection commits.
+
+mod messages;
+mod queries;
+mod read;
+mod tail;
+mod write;
+
+use async_trait::async_trait;
+use chaski_router::{
+    Address, MessageId, Timestamp,
+    store::{
+        Changes, Connection, Envelope, LeaseRecord, SessionRecord, Settings, Snapshot, Wants, Watch,
+    },
+};
+use foldhash::HashMap;
+
+use self::{messages::Waiting, tail::Tail};
+use super::{link::Link, script::Script, signal};
+use crate::error::Result;
+
+pub(crate) struct RouterConnection {
+    link: Link,
+    header: Option<Header>,
+    /// Sessions that were read, and addresses that were found to have none.
+    sessions: HashMap<Address, Option<SessionRecord>>,
+    waiting: Waiting,
+    tail: Tail,
+    /// This transaction swept deadlines, so the header's next one is too early.
+    swept: bool,
+}
+
+/// What every snapshot holds.
+#[derive(Clone)]
+struct Header {
+    settings: Settings,
+    leases: Vec<LeaseRecord>,
+    next_due: Option<Timestamp>,
+    indexed_through: i64,
+}
+
+impl RouterConnection {
+    pub(crate) fn new(link: Link) -> Self {
+        let (sessions, waiting, tail) = Default::default();
+        Self { link, header: None, sessions, waiting, tail, swept: false }
+    }
+
+    async fn begin(&mut self) -> Result<()> {
+        if self.link.begin().await? {
+            self.forget_cached();
+        }
+        Ok(())
+    }
+
+    fn forget_cached(&mut self) {
+        self.header = None;
+        self.sessions.clear();
+        self.waiting = Waiting::default();
+        self.tail.fall_behind();
+    }
+
+    /// Indexes the tail, so that the next process to open the store has little of it to read.
+    async fn tidy(&mut self) -> Result<()> {
+        self.begin().await?;
+        self.catch_up().await?;
+        let mut script = Script::default();
+        self.index_tail(&mut script).await?;
+        self.link.commit(script).await
+    }
+}
+
+#[async_trait]
+impl Connection for RouterConnection {
+    async fn load(&mut self, wants: &Wants) -> Result<Snapshot> {
+        self.begin().await?;
+        self.read(wants).await
+    }
+
+    async fn envelopes(&mut self, ids: &[MessageId]) -> Result<Vec<Envelope>> {
+        self.read_envelopes(ids).await
+    }
+
+    async fn commit(&mut self, changes: Changes) -> Result<()> {
+        let script = self.script(changes).await?;
+        if std::mem::take(&mut self.swept) {
+            self.header = None;
+        }
+        self.link.commit(script).await
+    }
+
+    async fn rollback(&mut self) {
+        self.link.rollback().await;
+        // The caches take in changes as they are scripted, before they are known to commit.
+        self.forget_cached();
+        self.tail = Tail::default();
+    }
+
+    fn watch(&mut self) -> Box<dyn Watch> {
+        Box::new(self.link.changes())
+    }
+
+    async fn close(&mut self) {
+        if self.tail.is_worth_indexing()
+            && let Err(error) = self.tidy().await
+        {
+            tracing::debug!(%error, "recent messages stay unindexed until the next write");
+        }
+        self.link.close().await;
+    }
+}
+
+#[async_trait]
+impl Watch for signal::Changes {
+    async fn changed(&mut self) {
+        Self::changed(self).await;
+    }
+}

@@ -1,0 +1,150 @@
+//! The writes of one transaction, as few statements with many rows each.
+
+use std::iter::Peekable;
+
+use sqlx::{
+    Arguments, AssertSqlSafe, Encode, Sqlite, SqliteConnection, Type, sqlite::SqliteArguments,
+};
+
+/// The most rows in one statement. Each count of rows is a statement to prepare and to cache.
+const MAX_ROWS: usize = 64;
+/// Writes of up to this many rows in all go to SQLite's thread as one piece. The trip there costs
+/// more than they do, and there are few enough such pieces to cache.
+const SMALL: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Script {
+    statements: Vec<Statement>,
+    rows: usize,
+}
+
+/// A statement and its values. Its text is ours alone: users' text only ever travels as a value.
+struct Statement {
+    sql: String,
+    values: Vec<Value>,
+}
+
+/// The values of one statement, in the order of its `?` marks.
+pub(super) struct Values<'a>(&'a mut Vec<Value>);
+
+pub(super) enum Value {
+    Null,
+    Integer(i64),
+    Text(String),
+    Blob(Vec<u8>),
+}
+
+impl Values<'_> {
+    pub(super) fn add(&mut self, value: impl Into<Value>) -> &mut Self {
+        self.0.push(value.into());
+        self
+    }
+}
+
+impl Script {
+    pub(super) fn is_empty(&self) -> bool {
+        self.statements.is_empty()
+    }
+
+    /// Adds one statement.
+    pub(super) fn push(&mut self, sql: &'static str, bind: impl FnOnce(&mut Values<'_>)) {
+        let mut values = Vec::new();
+        bind(&mut Values(&mut values));
+        self.statements.push(Statement { sql: sql.into(), values });
+        self.rows += 1;
+    }
+
+    /// Adds as many statements as `items` need. `{}` in `sql` stands for their `(?, …)` rows.
+    pub(super) fn push_rows<T>(
+        &mut self,
+        sql: &'static str,
+        items: impl IntoIterator<Item = T>,
+        mut bind: impl FnMut(&mut Values<'_>, T),
+    ) {
+        let mut items: Peekable<_> = items.into_iter().peekable();
+        while items.peek().is_some() {
+            let mut values = Vec::new();
+            let chunk = items.by_ref().take(MAX_ROWS);
+            let rows = chunk.map(|item| bind(&mut Values(&mut values), item)).count();
+            let row = format!(",(?{})", ",?".repeat((values.len() / rows).saturating_sub(1)));
+            let sql = sql.replacen("{}", &row.repeat(rows)[1..], 1);
+            self.statements.push(Statement { sql, values });
+            self.rows += rows;
+        }
+    }
+
+    /// Runs every statement that is not worth sending with the commit, and gives the rest.
+    pub(super) async fn run_up_to_commit(
+        mut self,
+        connection: &mut SqliteConnection,
+    ) -> sqlx::Result<Commit> {
+        let keep = if self.rows <= SMALL { 0 } else { self.statements.len() };
+        for statement in self.statements.drain(..keep) {
+            statement.run(connection).await?;
+        }
+        let mut last = Statement { sql: String::new(), values: Vec::new() };
+        for statement in self.statements {
+            last.sql.extend([&statement.sql, ";"]);
+            last.values.extend(statement.values);
+        }
+        last.sql.push_str("COMMIT");
+        Ok(Commit(last))
+    }
+}
+
+/// The end of a script.
+pub(super) struct Commit(Statement);
+
+impl Commit {
+    pub(super) async fn run(self, connection: &mut SqliteConnection) -> sqlx::Result<()> {
+        self.0.run(connection).await
+    }
+}
+
+impl Statement {
+    async fn run(self, connection: &mut SqliteConnection) -> sqlx::Result<()> {
+        fn add<'q>(
+            to: &mut SqliteArguments,
+            value: impl Encode<'q, Sqlite> + Type<Sqlite>,
+        ) -> sqlx::Result<()> {
+            to.add(value).map_err(sqlx::Error::Encode)
+        }
+        let mut arguments = SqliteArguments::default();
+        arguments.reserve(self.values.len(), 0);
+        for value in self.values {
+            match value {
+                Value::Null => add(&mut arguments, None::<i64>),
+                Value::Integer(integer) => add(&mut arguments, integer),
+                Value::Text(text) => add(&mut arguments, text),
+                Value::Blob(bytes) => add(&mut arguments, bytes),
+            }?;
+        }
+        sqlx::query_with(AssertSqlSafe(self.sql), arguments).execute(connection).await.map(drop)
+    }
+}
+
+macro_rules! values_from {
+    ($($source:ty => |$it:ident| $value:expr,)*) => {
+        $(impl From<$source> for Value {
+            fn from($it: $source) -> Self {
+                $value
+            }
+        })*
+    };
+}
+
+values_from! {
+    i64 => |integer| Self::Integer(integer),
+    bool => |flag| Self::Integer(flag.into()),
+    chaski_core::Timestamp => |time| Self::Integer(time.as_millis()),
+    String => |text| Self::Text(text),
+    &str => |text| Self::Text(text.into()),
+    Vec<u8> => |bytes| Self::Blob(bytes),
+    &[u8] => |bytes| Self::Blob(bytes.into()),
+}
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
