@@ -56,6 +56,12 @@ impl Engine {
                 Command::Job(job) => job.answer(self),
                 Command::Handed(handed) => self.calls.recorded(&handed),
                 Command::Tick { reply, .. } => ticks.push(reply),
+                // A wait that began in this same batch was not yet there to be looked at again.
+                Command::GiveUp { id, ticket } => {
+                    if let Some(known) = self.waiters.receipt(id).cloned() {
+                        self.waiters.release(id, &Ok(known), |it| it == Until::Settled(ticket));
+                    }
+                }
                 _ => {}
             }
         }
