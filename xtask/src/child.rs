@@ -1,6 +1,16 @@
 //! `xtask child ROLE ...`: this binary again, as the process that a case or a campaign kills.
 
-use std::{env, ffi::OsStr, io, process::Command};
+use std::{
+    env,
+    ffi::{OsStr, OsString},
+    io,
+    process::Command,
+};
+
+use anyhow::anyhow;
+use chaski_conformance::MessagingWorld;
+use chaski_router::ManualClock;
+use chaski_store::SqlStore;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -11,15 +21,24 @@ pub(crate) struct Args {
 /// What the child does. A role opens the store that its arguments name, and hands it to the code
 /// that lives beside its case.
 #[derive(clap::Subcommand)]
-enum Role {}
+enum Role {
+    /// Sends mail for `recovery.sigkill`
+    Messaging { store: OsString },
+}
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(async { match args.role {} })
+    runtime.block_on(async {
+        match args.role {
+            Role::Messaging { store } => {
+                let store = SqlStore::options().clock(ManualClock::new()).open(store).await?;
+                MessagingWorld::run_child(store).await.map_err(|stop| anyhow!("{stop}"))
+            }
+        }
+    })
 }
 
 /// The command that starts a child in `role`, to which the caller adds the role's arguments.
-#[allow(dead_code)]
 pub(crate) fn command(role: impl AsRef<OsStr>) -> io::Result<Command> {
     let mut command = Command::new(env::current_exe()?);
     command.arg("child").arg(role);

@@ -2,7 +2,7 @@
 
 use std::{
     error::Error,
-    fmt::Debug,
+    fmt::{self, Debug},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -15,7 +15,7 @@ use crate::{Cell, Status};
 pub struct Judge(Arc<Mutex<Record>>);
 
 impl Judge {
-    /// Checks that `observed` equals `expected`. `what` names the value, as in "the second receipt".
+    /// Checks that `observed` equals `expected`. `what` names the value, as in "the receipt".
     pub fn equal<O, E>(&self, what: &str, observed: O, expected: E) -> Result<(), Stop>
     where
         O: PartialEq<E> + Debug,
@@ -122,6 +122,12 @@ impl Stop {
     /// From a world that is asked for something that it structurally cannot do.
     pub fn not_applicable(reason: impl AsRef<str>) -> Self {
         Self(Box::new(Cell::because(Status::NotApplicable, reason.as_ref())))
+    }
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0, f)
     }
 }
 

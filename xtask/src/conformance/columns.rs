@@ -5,6 +5,9 @@
 
 use chaski_conformance::{MessagingWorld, Target};
 use chaski_router::{ManualClock, MemoryStore};
+use chaski_store::SqlStore;
+
+use crate::child;
 
 pub(super) fn all() -> Vec<Target> {
     vec![memory(), sqlite(), Target::none()]
@@ -28,4 +31,15 @@ fn sqlite() -> Target {
         "A SQLite file with the default durability. A process death is a real SIGKILL of a real \
          child. Power loss is not tested.",
     )
+    .offers(async || {
+        let (clock, folder) = (ManualClock::new(), tempfile::tempdir()?);
+        let path = folder.path().join("store.db");
+        let store = SqlStore::options().clock(clock.clone()).open(&path).await?;
+        let child = move || {
+            let mut command = child::command("messaging")?;
+            command.arg(&path);
+            Ok(command)
+        };
+        Ok(MessagingWorld::new(clock, store).child(child).keep(folder))
+    })
 }

@@ -1,6 +1,6 @@
 //! The world of a messaging case.
 
-use std::{fmt, process::Command, sync::Arc};
+use std::{fmt, io, process::Command, sync::Arc};
 
 use chaski_router::{ManualClock, store::Store};
 
@@ -24,7 +24,7 @@ use crate::{ModelCalls, Stop};
 pub struct MessagingWorld {
     pub(crate) clock: ManualClock,
     pub(crate) store: Arc<dyn Store>,
-    pub(crate) child: Option<Box<dyn Fn() -> Command>>,
+    pub(crate) child: Option<Box<dyn Fn() -> io::Result<Command>>>,
     pub(crate) model_calls: Option<Arc<dyn ModelCalls>>,
     kept: Vec<Box<dyn std::any::Any>>,
 }
@@ -39,7 +39,7 @@ impl MessagingWorld {
     /// How to start a process that opens the same store and calls [`run_child`](Self::run_child).
     /// Without it, the cases that kill a process are `not_applicable`.
     #[must_use]
-    pub fn child(mut self, command: impl Fn() -> Command + 'static) -> Self {
+    pub fn child(mut self, command: impl Fn() -> io::Result<Command> + 'static) -> Self {
         self.child = Some(Box::new(command));
         self
     }

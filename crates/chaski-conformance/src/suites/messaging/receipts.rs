@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use chaski_router::{Inbound, Outgoing, PermissionClass, Status};
 
-use super::support::{DAY, MINUTE, Outcome, drop_after, numbered, sorted};
+use super::support::{DAY, MINUTE, Outcome, TICK, drop_after, numbered, sorted};
 use crate::{
-    Case,
+    Case, Stop,
     messaging::{
+        PATIENCE,
         agent::outcome,
         node::Fault,
         scene::{Scene, case, named, of_class},
@@ -26,6 +27,11 @@ pub(super) fn cases() -> Vec<Case> {
             "receipt.awaited",
             "A wait on a receipt ends with a delivery on any router, or with its deadline.",
             awaited,
+        ),
+        case(
+            "receipt.short-wait",
+            "A wait that runs out while the store is slow is still answered.",
+            short_wait,
         ),
         case(
             "notice.overflow",
@@ -85,6 +91,33 @@ async fn awaited(s: &mut Scene) -> Outcome {
     let expire_later = async { s.settle().await.map(|()| s.clock().advance(DAY)) };
     let (receipt, ()) = tokio::try_join!(s.wait(sent.id), expire_later)?;
     s.is("a wait across the deadline", &receipt, "refused/expired")
+}
+
+async fn short_wait(s: &mut Scene) -> Outcome {
+    let (lead, _) = (s.agent("lead").await?, s.agent("reader").await?);
+    let sent = lead.say("reader", "one").await?;
+    let slow = s.node.freeze().await;
+    let waits = async {
+        // The router is stuck in the first call while the others arrive and run out.
+        let stuck = s.router().limits();
+        let others = async {
+            tokio::task::yield_now().await;
+            let send = lead.send(Outgoing::to("reader", "two").wait(TICK));
+            tokio::try_join!(s.router().wait(sent.id, Duration::ZERO), send)
+        };
+        tokio::time::timeout(PATIENCE, async { tokio::try_join!(stuck, others) }).await
+    };
+    let recover = async {
+        // A wait is in real time, so this is the one deadline that the manual clock cannot pass.
+        tokio::time::sleep(20 * TICK).await;
+        drop(slow);
+    };
+    let Ok(answers) = tokio::join!(waits, recover).0 else {
+        return Err(Stop::fail("a wait that had run out was never answered"));
+    };
+    let (_, (waited, sent)) = answers?;
+    s.is("a wait on a receipt", &waited, "queued")?;
+    s.is("a send that waits", &sent, "queued")
 }
 
 async fn overflow(s: &mut Scene) -> Outcome {

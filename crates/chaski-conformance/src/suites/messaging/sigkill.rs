@@ -49,7 +49,7 @@ async fn run_and_kill(s: &Scene, round: &str, answers: usize) -> Result<Ledger, 
     let Some(command) = &s.world.child else {
         return Err(Stop::not_applicable("No other process can open this store."));
     };
-    let mut child = ChildProcess::spawn(command())?;
+    let mut child = ChildProcess::spawn(command()?)?;
     child.write_line(round).await?;
     let (mut ledger, mut killed) = (Ledger::default(), false);
     while let Some(line) = child.read_line().await? {
