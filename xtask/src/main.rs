@@ -1,5 +1,6 @@
 //! Chaski's development commands. Each is a module with an `Args` and a `run`.
 
+mod bench;
 mod child;
 mod conformance;
 mod distribution;
@@ -16,6 +17,8 @@ use clap::Parser;
 enum Command {
     /// Run every case on every target, and write the matrix in docs/conformance
     Conformance(conformance::Args),
+    /// Measure queue throughput beside NATS and Valkey
+    Bench(bench::Args),
     /// Run a command with CHASKI_TEST_POSTGRES set to a throwaway server
     WithPostgres(postgres::Args),
     /// The process that another command starts and kills
@@ -26,6 +29,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Conformance(args) => conformance::run(&args),
+        Command::Bench(args) => bench::run(&args),
         Command::WithPostgres(args) => postgres::run(&args),
         Command::Child(args) => child::run(args),
     };

@@ -1,1 +1,5 @@
-//! Chaski's benchmarks. Each is a file in `benches/`: `cargo bench -p chaski-bench --bench NAME`.
+//! What Chaski's benchmarks share. The criterion benches are in `benches/`, and `cargo xtask bench`
+//! runs the `throughput` program.
+
+pub mod load;
+pub mod routed;

@@ -1,0 +1,198 @@
+//! One trial, and the processes that run it.
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    path::Path,
+    process::{Command, Stdio},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use chaski_bench::{
+    load::{Sample, System, Until, Work, drive},
+    routed::{Routed, register},
+};
+use chaski_router::{MemoryStore, Outgoing, Router};
+use chaski_store::SqlStore;
+use serde::{Deserialize, Serialize};
+
+use crate::{Name, log::Log, nats::Nats, servers::Server, valkey::Valkey};
+
+const WARM_UP: Until = Until::Time(Duration::from_millis(300));
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Trial {
+    pub(crate) system: Name,
+    /// A path, URL or address. Without one, the trial gets a new file or server.
+    pub(crate) location: Option<String>,
+    pub(crate) work: Work,
+    pub(crate) until: Until,
+    pub(crate) kind: Kind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Kind {
+    Push,
+    Pull,
+    /// Only adds this many named sessions.
+    Register(usize),
+    /// Times opening the store, starting a router and making one send.
+    OpenAndSend,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Measured {
+    pub(crate) sample: Sample,
+    /// The most resident memory of any of its processes, where the system tells.
+    pub(crate) peak_mb: Option<f64>,
+}
+
+impl Trial {
+    /// Runs the trial in this many processes at once.
+    pub(crate) fn run(&self, processes: usize, parent: &Path) -> Result<Measured> {
+        let folder = tempfile::tempdir_in(parent)?;
+        let is_broker = matches!(self.system, Name::Nats | Name::Valkey);
+        let server = is_broker.then(|| Server::start(self.system, folder.path())).transpose()?;
+        let location = (self.location.clone())
+            .or(server.as_ref().map(|server| server.address.clone()))
+            .unwrap_or_else(|| folder.path().join("data").display().to_string());
+        let order = serde_json::to_string(&Self { location: Some(location), ..self.clone() })?;
+        let mut children = Vec::new();
+        for _ in 0..processes {
+            let mut command = Command::new(std::env::current_exe()?);
+            let mut child =
+                command.arg("--trial").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+            let (mut input, output) =
+                child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
+            writeln!(input, "{order}")?;
+            children.push((child, input, BufReader::new(output).lines()));
+        }
+        // They start together, and none counts its messages while another is still sending.
+        for _ in ["ready", "done"] {
+            for (_, _, output) in &mut children {
+                output.next().context("a trial failed")??;
+            }
+            children.iter_mut().try_for_each(|(_, input, _)| writeln!(input))?;
+        }
+        let mut total = Measured::default();
+        for (mut child, _, mut output) in children {
+            let one: Measured = serde_json::from_str(&output.next().context("a trial failed")??)?;
+            ensure!(child.wait()?.success(), "a trial failed");
+            total.sample.elapsed = total.sample.elapsed.max(one.sample.elapsed);
+            total.sample.latencies.extend(one.sample.latencies);
+            total.peak_mb = total.peak_mb.into_iter().chain(one.peak_mb).reduce(f64::max);
+        }
+        Ok(total)
+    }
+
+    async fn router(&self) -> Result<Router> {
+        let location = self.location.as_deref().unwrap_or_default();
+        let mut options = SqlStore::options();
+        match self.system {
+            Name::Memory => return Ok(Router::start(MemoryStore::new()).await?),
+            Name::Postgres => options = options.schema(format!("bench_{:x}", fastrand::u64(..))),
+            _ => {}
+        }
+        Ok(Router::start(options.open(location).await?).await?)
+    }
+
+    async fn system(&self) -> Result<Arc<dyn System>> {
+        let location = self.location.as_deref().unwrap_or_default();
+        Ok(match self.system {
+            Name::Log => Arc::new(Log::create(location.as_ref())?),
+            Name::Nats => Arc::new(Nats::connect(location, self.work).await?),
+            Name::Valkey => Arc::new(Valkey::connect(location, self.work).await?),
+            _ => {
+                let router = self.router().await?;
+                let mut limits = router.limits().await?;
+                // Few receivers need a longer queue. A user's own store keeps its limits.
+                let crowded = self.work.senders > self.work.receivers * limits.accepted_queue / 4;
+                if crowded && self.system != Name::Store {
+                    limits.accepted_queue = self.work.senders.clamp(limits.accepted_queue, 10_000);
+                    router.set_limits(limits).await?;
+                }
+                Arc::new(Routed::new(router, self.work, self.kind == Kind::Pull).await?)
+            }
+        })
+    }
+
+    async fn measure_traffic(&self) -> Result<Measured> {
+        let system = self.system().await?;
+        let warm_up = drive(&system, self.work, WARM_UP).await?;
+        meet("ready").await?;
+        let measured =
+            Measured { sample: drive(&system, self.work, self.until).await?, peak_mb: peak_mb() };
+        meet("done").await?;
+        let answered = (warm_up.latencies.len() + measured.sample.latencies.len()) as u64;
+        let stored = system.count_and_close().await?;
+        ensure!(
+            stored == answered,
+            "{answered} sends were answered, and the store shows {stored} delivered"
+        );
+        Ok(measured)
+    }
+
+    async fn add_sessions(&self, count: usize) -> Result<Measured> {
+        let router = self.router().await?;
+        // Their ids sort among those of the senders and receivers, as they would in real use.
+        let spread = (0..100).map(|part| format!("b{:06x}x", part * (1 << 24) / 100));
+        for prefix in spread {
+            register(&router, &prefix, count / 100, |it, n| {
+                it.detached().name(format!("{prefix} {n}"))
+            })
+            .await?;
+        }
+        router.shutdown().await?;
+        Ok(Measured::default())
+    }
+
+    async fn time_opening(&self) -> Result<Measured> {
+        let router = self.router().await?;
+        let pair =
+            register(&router, &format!("o{:x}", fastrand::u32(..)), 2, |it, _| it.detached())
+                .await?;
+        router.shutdown().await?;
+        let mut sample = Sample::default();
+        for n in 0..41 {
+            let started = Instant::now();
+            let router = self.router().await?;
+            let outgoing = Outgoing::to(pair[1].address(), format!("{n:0256}")).key(n.to_string());
+            let receipt = router.session(pair[0].address()).await?.send(outgoing).await?;
+            sample.elapsed += started.elapsed();
+            sample.latencies.push(started.elapsed().as_micros().try_into()?);
+            ensure!(receipt.status.is_waiting(), "the send ended as {}", receipt.status);
+            router.shutdown().await?;
+        }
+        Ok(Measured { sample, peak_mb: peak_mb() })
+    }
+}
+
+/// The child's side of [`Trial::run`].
+pub(crate) fn serve() -> Result<()> {
+    let trial: Trial =
+        serde_json::from_str(&std::io::stdin().lines().next().context("no trial")??)?;
+    let measured = tokio::runtime::Runtime::new()?.block_on(async {
+        let measured = match trial.kind {
+            Kind::Push | Kind::Pull => return trial.measure_traffic().await,
+            Kind::Register(count) => trial.add_sessions(count).await?,
+            Kind::OpenAndSend => trial.time_opening().await?,
+        };
+        meet("ready").await?;
+        meet("done").await.map(|()| measured)
+    })?;
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&measured)?)?)
+}
+
+/// Tells the parent of a stage, and waits until every process has reached it.
+async fn meet(stage: &str) -> Result<()> {
+    writeln!(std::io::stdout(), "{stage}")?;
+    let line = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await?;
+    Ok(line.context("the run was ended")?.map(drop)?)
+}
+
+fn peak_mb() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(kibibytes.split_whitespace().next()?.parse::<f64>().ok()? * 1024.0 / 1e6)
+}
