@@ -3,3 +3,10 @@
 
 pub mod load;
 pub mod routed;
+
+// The manual's examples are compiled and run here, where both of the crates that they name are at
+// hand and no package has to carry the files.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct Manual;
