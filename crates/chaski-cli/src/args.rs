@@ -1,0 +1,182 @@
+//! The command line. Each doc comment here is help text.
+
+use std::{ffi::OsString, time::Duration};
+
+use chaski_router::{Address, AddressError, MessageId};
+use clap::{Args, Parser, Subcommand};
+
+use crate::{
+    agents::Agent,
+    commands::{directory, inbox, limits, select, send, undecided},
+    setup,
+};
+
+const AFTER_HELP: &str = "\
+Get started:
+  chaski setup claude        connect Claude Code (or: codex), then start it in two terminals
+  chaski ls                  see who is there
+  chaski send NAME 'hello'   write to one of them
+
+Exit status: 0 done or accepted, 1 not delivered or refused, 2 bad usage or input,
+3 store failure, 4 outcome unknown.";
+
+/// Durable messages between agent sessions, with receipts that say only what is known
+#[derive(Parser)]
+#[command(name = "chaski", version, after_help = AFTER_HELP)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) options: Options,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Options {
+    /// A path, sqlite:PATH or postgres://… [default: a file in your data directory]
+    #[arg(long, global = true, value_name = "URL", env = "CHASKI_STORE", hide_env_values = true)]
+    pub(crate) store: Option<OsString>,
+    /// The session that is calling [default: the operator, which is you]
+    #[arg(long = "as", global = true, value_name = "ID", env = "CHASKI_SESSION")]
+    pub(crate) caller: Option<String>,
+    /// Print one JSON value
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    #[command(flatten)]
+    Messaging(Messaging),
+    /// Choose a model with the credentials in the environment, or say why not
+    Select(select::Select),
+    /// Serve the messaging tools over MCP on stdin and stdout
+    Mcp,
+    /// Answer one hook event of a coding agent, read from stdin
+    Hook {
+        /// The agent that calls
+        agent: Agent,
+        /// Wait in the background, and exit 2 when the idle session has mail (Claude Code)
+        #[arg(long)]
+        wake: bool,
+    },
+    /// Add the hooks and the MCP server to a coding agent's settings
+    Setup(setup::Setup),
+    /// Check the installation, and say which sessions can be woken
+    Doctor,
+    /// Print completions for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// The commands that start a router, act and end.
+#[derive(Subcommand)]
+pub(crate) enum Messaging {
+    /// Add a session, or bring it back with its mail
+    Register(directory::Register),
+    /// Set a session's status
+    Mark(directory::Mark),
+    /// Remove a session and its children; their waiting mail ends undelivered
+    Forget {
+        /// The session's id or address
+        #[arg(value_parser = address)]
+        id: Address,
+    },
+    /// List every session, or with --as those that the caller can reach
+    Ls,
+    /// Send a message, and print its receipt
+    Send(send::Send),
+    /// Answer a message that the caller was handed
+    Reply(send::Reply),
+    /// Print a message's receipt as it now stands
+    Status(Id),
+    /// Print a message, without delivering it
+    Show(Id),
+    /// Take the caller's mail; it counts as delivered once it is printed
+    Inbox(inbox::Inbox),
+    /// Confirm mail that was taken with `inbox --no-ack`
+    Ack {
+        /// The messages' ids
+        #[arg(required = true, value_name = "MESSAGE_ID")]
+        ids: Vec<MessageId>,
+    },
+    /// Take the caller's notices: idle sessions, and mail that did not arrive
+    Notices(inbox::Notices),
+    /// List held mail: everyone's, or with --as the caller's
+    Held,
+    /// Let a held message through
+    Release(Id),
+    /// Refuse a held message
+    Deny(Id),
+    /// List the messages that may or may not have arrived
+    Uncertain,
+    /// Queue an uncertain message again, under its id
+    Redeliver(Id),
+    /// Record what became of an uncertain message
+    Settle(undecided::Settle),
+    /// List every send, oldest first
+    Log {
+        /// Go on printing new sends; with --json, one value a line
+        #[arg(long, short)]
+        follow: bool,
+    },
+    /// Find the messages that hold every word of a text, newest first
+    Search {
+        /// Plain words; case, accents and punctuation are ignored
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// The most messages to show
+        #[arg(long, default_value_t = 50, value_name = "N")]
+        #[arg(value_parser = clap::value_parser!(u16).range(1..=1000))]
+        limit: u16,
+    },
+    /// Build the search index again from the store
+    Reindex,
+    /// Remove what is past the retention limit
+    Prune,
+    /// Show or change the store's limits
+    Limits(limits::Limits),
+}
+
+#[derive(Args)]
+pub(crate) struct Id {
+    /// The message's id, from its receipt
+    #[arg(value_name = "MESSAGE_ID")]
+    pub(crate) id: MessageId,
+}
+
+/// A canonical address, or the id of a top-level session.
+pub(crate) fn address(text: &str) -> Result<Address, AddressError> {
+    match text.trim() {
+        text if text.starts_with("session:") || text.starts_with("agent:") => text.parse(),
+        id => Address::session(id),
+    }
+}
+
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+    const LONGEST: Duration = Duration::from_secs(3650 * 86_400);
+    match humantime::parse_duration(text.trim()) {
+        Ok(duration) if duration <= LONGEST => Ok(duration),
+        Ok(_) => Err("that is over ten years".into()),
+        Err(why) => Err(format!("{why}; write a time as 500ms, 90s, 5m, 2h or 1d")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_command_line_is_consistent_and_all_of_it_has_help() {
+        let command = super::Arguments::command();
+        for subcommand in command.get_subcommands() {
+            assert!(subcommand.get_about().is_some(), "{subcommand}");
+            for argument in subcommand.get_arguments() {
+                assert!(argument.get_help().is_some(), "{subcommand} {}", argument.get_id());
+            }
+        }
+        command.debug_assert();
+    }
+}

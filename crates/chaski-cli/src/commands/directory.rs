@@ -1,0 +1,129 @@
+//! `register`, `mark`, `forget` and `ls`.
+
+use std::collections::HashSet;
+
+use chaski_router::{Address, Inbound, PermissionClass, Registration, Session, Status, Update};
+use clap::Args;
+use serde::de::DeserializeOwned;
+
+use crate::{
+    agents::roster,
+    args::address,
+    context::{self, Context, is_operator},
+    failure::{Failure, Result},
+    output::{Output, text, views},
+};
+
+#[derive(Args)]
+pub(crate) struct Register {
+    /// An id without colons or spaces, or an address
+    #[arg(value_parser = address)]
+    id: Address,
+    /// The name that others send to [default for a new session: its id]
+    #[arg(long, value_name = "NAME")]
+    name: Option<String>,
+    /// Whether it asks its user before it acts [default for a new session: prompts]
+    #[arg(long, value_parser = ["prompts", "bypasses", "unknown"])]
+    class: Option<String>,
+    /// Its own rule for mail from other conversations, in place of the classes
+    #[arg(long, value_parser = ["accept", "hold", "refuse"])]
+    inbound: Option<String>,
+    /// Make it a child of this session
+    #[arg(long, value_name = "ID", value_parser = address)]
+    parent: Option<Address>,
+    /// It is a different session from the one that has the id, whose mail ends undelivered
+    #[arg(long)]
+    replace: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Mark {
+    /// The session's id or address
+    #[arg(value_parser = address)]
+    id: Address,
+    /// Its new status; archiving ends its waiting mail
+    #[arg(value_parser = ["running", "idle", "exited", "archived"])]
+    status: String,
+}
+
+impl Register {
+    pub(crate) async fn run(self, context: &Context, out: &Output) -> Result {
+        let address = match &self.parent {
+            None => self.id,
+            Some(parent) if parent.child_id().is_none() && self.id.child_id().is_none() => {
+                Address::agent(parent.session_id(), self.id.session_id())?
+            }
+            Some(_) => {
+                return Err(Failure::input(
+                    "with --parent, give a plain id and a top-level parent",
+                ));
+            }
+        };
+        context.operator().await?;
+        let known = context.router.entry(&address).await?.filter(|_| !self.replace);
+        let class = self.class.as_deref().map(word).or(known.as_ref().map(|entry| entry.class));
+        let mut registration =
+            Registration::new(address.clone(), class.unwrap_or(PermissionClass::Prompts));
+        let has_name = known.is_some_and(|entry| entry.name.is_some());
+        if let Some(name) = self.name.or_else(|| default_name(&address).filter(|_| !has_name)) {
+            registration = registration.name(name);
+        }
+        if let Some(inbound) = self.inbound {
+            registration = registration.inbound(word::<Inbound>(&inbound));
+        }
+        if self.replace {
+            registration = registration.replace();
+        }
+        if is_operator(&address) {
+            registration = registration.operator();
+        }
+        let session = context.router.register(registration.detached()).await?;
+        out.print(&session.entry().await?, views::entry)
+    }
+}
+
+impl Mark {
+    pub(crate) async fn run(self, context: &Context, out: &Output) -> Result {
+        let update = Update::new().status(word::<Status>(&self.status));
+        out.print(&context.router.session(&self.id).await?.update(update).await?, views::entry)
+    }
+}
+
+/// A child is reached by its id already, and `@` alone is no name.
+pub(crate) fn default_name(address: &Address) -> Option<String> {
+    let id = address.session_id();
+    (address.child_id().is_none() && id != "@").then(|| id.to_owned())
+}
+
+pub(super) async fn forget(context: &Context, out: &Output, address: &Address) -> Result {
+    let entry = context.router.session(address).await?.entry().await?;
+    context.router.forget(address).await?;
+    out.print(&entry, |entry| format!("Forgot {}.\n", text::visible(entry.address.as_str())))
+}
+
+pub(super) async fn list(context: &Context, out: &Output) -> Result {
+    roster::reap(&context.router, usize::MAX).await?;
+    let mut entries = context::entries(&context.router, usize::MAX).await?;
+    if let Some(session) = context.session().await? {
+        let peers = peers(&session).await?;
+        entries.retain(|entry| peers.contains(&entry.address));
+    }
+    entries.retain(|entry| !is_operator(&entry.address));
+    out.print(&entries, |entries| views::entries(entries))
+}
+
+async fn peers(session: &Session) -> Result<HashSet<Address>> {
+    let (mut all, mut after) = (HashSet::new(), None);
+    loop {
+        let page = session.peers(after.as_ref()).await?;
+        all.extend(page.items.into_iter().map(|peer| peer.address));
+        after = page.next;
+        if after.is_none() {
+            return Ok(all);
+        }
+    }
+}
+
+fn word<T: DeserializeOwned>(word: &str) -> T {
+    serde_json::from_value(word.into()).expect("clap lets only the router's own words through")
+}

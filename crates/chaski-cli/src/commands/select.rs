@@ -1,0 +1,78 @@
+//! `select`. It opens no store.
+
+use std::{path::PathBuf, time::SystemTime};
+
+use chaski_selection::{Catalog, Credentials, Explanation, Mode, Request, Selector};
+use clap::Args;
+use serde_json::json;
+
+use crate::{
+    failure::{Exit, Failure, Result},
+    output::{Output, text},
+};
+
+#[derive(Args)]
+pub(crate) struct Select {
+    /// Catalog files: the api.json of models.dev, and TOML laid over it in order
+    #[arg(long, required = true, num_args = 1.., value_name = "FILE")]
+    catalog: Vec<PathBuf>,
+    /// Exactly this row, as provider/model
+    #[arg(long, value_name = "KEY")]
+    model: Option<String>,
+    /// The first usable row of this slot, such as opus
+    #[arg(long)]
+    slot: Option<String>,
+    /// Accept this provider only
+    #[arg(long)]
+    provider: Option<String>,
+    /// code, dispatch or chat
+    #[arg(long, default_value = "code")]
+    mode: Mode,
+    /// Also list every row that was considered, and what became of it
+    #[arg(long)]
+    explain: bool,
+}
+
+impl Select {
+    pub(crate) fn run(self, out: &Output) -> Result {
+        let catalog = Catalog::load(&self.catalog).map_err(Failure::input)?;
+        let credentials = Credentials::from_env(&catalog);
+        let mut request = Request::new(self.mode);
+        request = self.model.iter().fold(request, Request::key);
+        request = self.slot.iter().fold(request, Request::slot);
+        request = self.provider.iter().fold(request, Request::provider);
+        let explanation = Selector::new(catalog, credentials).explain(&request, SystemTime::now());
+
+        let mut value = match &explanation.outcome {
+            Ok(selection) => json!(selection),
+            Err(refusal) => json!(refusal),
+        };
+        if self.explain {
+            value["considered"] = json!(explanation.considered);
+        }
+        out.print(&value, |_| view(&explanation, self.explain))?;
+        Ok(Exit::done_if(explanation.outcome.is_ok()))
+    }
+}
+
+fn view(explanation: &Explanation, explain: bool) -> String {
+    let outcome = match &explanation.outcome {
+        Ok(selection) => text::fields([
+            ("key", Some(selection.key().to_string())),
+            ("provider", Some(selection.provider().to_owned())),
+            ("runtime", Some(selection.runtime().to_owned())),
+            ("credential", Some(selection.credential_ref().to_owned())),
+            ("rule", Some(selection.rule().to_string())),
+            ("reason", Some(selection.reason().to_owned())),
+        ]),
+        Err(refusal) => text::fields([
+            ("refused", Some(refusal.code().to_string())),
+            ("reason", Some(refusal.reason().to_owned())),
+        ]),
+    };
+    if !explain {
+        return outcome;
+    }
+    let rows = explanation.considered.iter().map(|it| [it.key.to_string(), it.verdict.to_string()]);
+    format!("{}\n{outcome}", text::table(["ROW", "VERDICT"], rows, "No row was considered."))
+}

@@ -1,0 +1,149 @@
+//! `doctor`: whether mail can flow, and which sessions it can wake.
+
+mod round_trip;
+
+use std::path::Path;
+
+use chaski_router::{Address, Entry, Inbound, PermissionClass, Status};
+use serde::Serialize;
+
+use crate::{
+    agents::{Agent, Tracking, roster},
+    args::Options,
+    context::{self, Context, is_operator},
+    failure::{Exit, Result},
+    hook::wake,
+    location::Location,
+    output::{
+        Output,
+        text::{self, or_dash},
+    },
+    setup::{self, Installed},
+};
+
+#[derive(Serialize)]
+struct Report {
+    ok: bool,
+    checks: Vec<Check>,
+    sessions: Vec<Reach>,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    /// `ok`, `absent` or `failed`.
+    status: &'static str,
+    detail: String,
+}
+
+#[derive(Serialize)]
+struct Reach {
+    address: Address,
+    name: Option<String>,
+    status: Status,
+    wakeable: bool,
+    reason: String,
+}
+
+pub(crate) async fn run(options: &Options, out: &Output) -> Result {
+    let (store, sessions) = match sessions(options).await {
+        Ok((location, sessions)) => (Ok(location), sessions),
+        Err(failure) => (Err(failure.reason), Vec::new()),
+    };
+    let store_failed = store.is_err();
+    let trip = round_trip::prove().map_err(|why| why.to_string());
+    let trip = trip.map(|()| "a hook delivered, and the MCP server replied, in a scratch store");
+    let mut checks = vec![Check::of("store", store), Check::of("round_trip", trip)];
+    checks.extend([Agent::Claude, Agent::Codex].map(|agent| settings(agent, options)));
+    let report = Report { ok: checks.iter().all(|it| it.status != "failed"), checks, sessions };
+    out.print(&report, view)?;
+    Ok(if store_failed { Exit::StoreFailure } else { Exit::done_if(report.ok) })
+}
+
+impl Check {
+    fn of(name: &'static str, result: std::result::Result<impl Into<String>, String>) -> Self {
+        match result {
+            Ok(detail) => Self { name, status: "ok", detail: detail.into() },
+            Err(detail) => Self { name, status: "failed", detail },
+        }
+    }
+}
+
+fn settings(agent: Agent, options: &Options) -> Check {
+    let name = agent.word();
+    let again = |why: String| Err::<String, _>(format!("{why}; run `chaski setup {name}`"));
+    let Installed { hooks, has_server } = match setup::installed(agent) {
+        Ok(installed) => installed,
+        Err(failure) => return Check::of(name, Err::<String, _>(failure.reason)),
+    };
+    let words = hooks.first().and_then(|command| shlex::split(command)).unwrap_or_default();
+    let store = words.iter().skip_while(|word| *word != "--store").nth(1);
+    let here = Location::given_or_default(options.store.as_deref()).map(|it| it.argument());
+    let result = match (words.first().map(Path::new), has_server) {
+        (None, false) => {
+            let detail = format!("not set up; to use {}, run `chaski setup {name}`", agent.title());
+            return Check { name, status: "absent", detail };
+        }
+        (None, true) => again("its hooks are missing".into()),
+        (Some(_), false) => again("its MCP server is missing".into()),
+        (Some(program), _) if program.is_absolute() && !program.exists() => {
+            again(format!("its hooks run {}, which is gone", program.display()))
+        }
+        _ if store.is_some_and(|store| here.is_ok_and(|here| here != store.as_str())) => {
+            again("its hooks use another store than this one".into())
+        }
+        _ if agent == Agent::Codex => {
+            Ok("set up; it runs the hooks once /hooks trusts them".into())
+        }
+        _ => Ok("set up".into()),
+    };
+    Check::of(name, result)
+}
+
+async fn sessions(options: &Options) -> Result<(String, Vec<Reach>)> {
+    let context = Context::open(options).await?;
+    roster::reap(&context.router, usize::MAX).await?;
+    let mut entries = context::entries(&context.router, usize::MAX).await?;
+    context.close().await;
+    entries.retain(|entry| !is_operator(&entry.address) && entry.status != Status::Archived);
+    Ok((context.location.describe(), entries.into_iter().map(reach).collect()))
+}
+
+fn reach(entry: Entry) -> Reach {
+    let (wakeable, reason) = match Tracking::of(&entry) {
+        _ if entry.has_adapter && (entry.status.is_live() || entry.capabilities.resume) => {
+            (true, "its host pushes mail to it")
+        }
+        _ if !entry.status.is_live() => (false, "it is not running"),
+        None => (false, "it has no hooks, and gets mail when it asks"),
+        Some(Tracking { agent: Agent::Codex, .. }) => {
+            (false, "Codex hooks cannot wake it; mail comes in its next turn")
+        }
+        Some(Tracking { process: Some(process), .. }) if !process.is_here() => {
+            (false, "it runs on another machine or in a container; run doctor there")
+        }
+        Some(tracking) if wake::is_armed(&entry.address, &tracking) => (true, "a hook is waiting"),
+        Some(_) => (false, "no hook is waiting; one starts when its next turn ends"),
+    };
+    let caveat = match (entry.inbound, entry.class) {
+        _ if !entry.status.is_live() => "",
+        (Some(Inbound::Hold), _) => "; it holds other sessions' mail",
+        (Some(Inbound::Refuse), _) => "; it refuses other sessions' mail",
+        (None, PermissionClass::Unknown) => "; agents' mail is held until its mode is known",
+        _ => "",
+    };
+    let (address, name, status) = (entry.peer.address, entry.peer.name, entry.peer.status);
+    Reach { address, name, status, wakeable, reason: format!("{reason}{caveat}") }
+}
+
+fn view(report: &Report) -> String {
+    let check = |it: &Check| [it.name.to_owned(), it.status.to_owned(), it.detail.clone()];
+    let session = |it: &Reach| {
+        let wakes = if it.wakeable { "yes" } else { "no" }.to_owned();
+        let name = or_dash(it.name.as_ref());
+        [it.address.to_string(), name, it.status.to_string(), wakes, it.reason.clone()]
+    };
+    let headings = ["SESSION", "NAME", "STATUS", "WAKES", "WHY"];
+    let sessions = text::table(headings, report.sessions.iter().map(session), "No sessions yet.");
+    format!("{}\n{sessions}", text::columns(report.checks.iter().map(check)))
+}

@@ -1,0 +1,53 @@
+//! The `chaski` command. There is no daemon: each call opens the store.
+
+mod agents;
+mod args;
+mod commands;
+mod context;
+mod doctor;
+mod failure;
+mod hook;
+mod location;
+mod mcp;
+mod output;
+mod setup;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::{
+    args::Arguments,
+    failure::{Exit, Failure},
+    output::Output,
+};
+
+fn main() -> ExitCode {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return usage(&error).into(),
+    };
+    let output = Output::new(arguments.options.json);
+    // One thread, as starting more would be much of the time of a hook.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let result = runtime.map_err(|error| Failure::refused(format!("cannot start: {error}")));
+    let result = result.and_then(|runtime| {
+        let result = runtime.block_on(commands::run(arguments, &output));
+        // A read of stdin cannot be interrupted, so nothing waits for it.
+        runtime.shutdown_background();
+        result
+    });
+    result.unwrap_or_else(|failure| output.fail(&failure)).into()
+}
+
+fn usage(error: &clap::Error) -> Exit {
+    let _ = error.print();
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let is_hook = |pair: &[_]| pair == ["hook", "claude"] || pair == ["hook", "codex"];
+    match error.use_stderr() {
+        false => Exit::Done,
+        // An agent takes the status 2 from a hook as an order to block.
+        true if arguments.windows(2).any(is_hook) => Exit::Refused,
+        true => Exit::BadInput,
+    }
+}

@@ -1,0 +1,111 @@
+//! A stdio transport that acknowledges mail only once the response that holds it is written.
+
+use std::{
+    collections::HashMap,
+    io,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use chaski_tools::Prepared;
+use rmcp::{
+    RoleServer,
+    model::{JsonRpcMessage, RequestId},
+    service::{RxJsonRpcMessage, TxJsonRpcMessage},
+    transport::{Transport, async_rw::AsyncRwTransport},
+};
+use tokio::{fs::File, io::Stdin, sync::Notify};
+
+use crate::output;
+
+/// Room for a body of the default limit, in which every character is an escaped surrogate pair.
+const MAX_LINE_BYTES: usize = 16 << 20;
+
+pub(super) struct Stdio {
+    inner: AsyncRwTransport<RoleServer, Stdin, File>,
+    claims: Arc<Claims>,
+}
+
+/// The results that are made and not yet written.
+#[derive(Default)]
+pub(super) struct Claims {
+    unwritten: Mutex<HashMap<RequestId, Prepared>>,
+    broken: Notify,
+}
+
+impl Stdio {
+    pub(super) fn new(claims: Arc<Claims>) -> io::Result<Self> {
+        let inner = AsyncRwTransport::new(tokio::io::stdin(), output::open_stdout()?.into());
+        Ok(Self { inner: inner.with_max_line_length(MAX_LINE_BYTES), claims })
+    }
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: TxJsonRpcMessage<RoleServer>,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let prepared = match &message {
+            JsonRpcMessage::Response(response) => self.claims.lock().remove(&response.id),
+            _ => None,
+        };
+        let (write, claims) = (self.inner.send(message), Arc::clone(&self.claims));
+        async move {
+            let written = write.await;
+            // If the store fails here, the mail turns uncertain, which is the truth.
+            let _ = match (&prepared, &written) {
+                (Some(prepared), Ok(())) => prepared.confirm().await,
+                (Some(prepared), Err(_)) => prepared.put_back().await,
+                (None, _) => Ok(()),
+            };
+            written.inspect_err(|_| claims.broken.notify_one())
+        }
+    }
+
+    async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
+        self.inner.receive().await
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.inner.close().await
+    }
+}
+
+impl Claims {
+    /// Keeps a result until its response is written, or puts its mail back when the request is
+    /// cancelled. rmcp also ends `over` for a request that it answers, but it calls `send` before
+    /// it yields this runtime's one thread.
+    pub(super) fn keep(
+        self: &Arc<Self>,
+        id: RequestId,
+        prepared: Prepared,
+        over: impl Future<Output = ()> + Send + 'static,
+    ) {
+        self.lock().insert(id.clone(), prepared);
+        let claims = Arc::clone(self);
+        tokio::spawn(async move {
+            over.await;
+            let unwritten = claims.lock().remove(&id);
+            if let Some(prepared) = unwritten {
+                let _ = prepared.put_back().await;
+            }
+        });
+    }
+
+    /// Ends when a write has failed.
+    pub(super) async fn broken(&self) {
+        self.broken.notified().await;
+    }
+
+    pub(super) async fn put_all_back(&self) {
+        let unwritten = std::mem::take(&mut *self.lock());
+        for prepared in unwritten.values() {
+            let _ = prepared.put_back().await;
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<RequestId, Prepared>> {
+        self.unwritten.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,70 @@
+//! The router's records, for a person.
+
+use chaski_router::{Entry, Message, Peer, Receipt};
+
+use super::text::{self, or_dash};
+
+pub(crate) fn entries(entries: &[Entry]) -> String {
+    let row = |entry: &Entry| {
+        [
+            entry.address.to_string(),
+            or_dash(entry.name.as_ref()),
+            entry.status.to_string(),
+            entry.class.to_string(),
+            entry.queued.to_string(),
+            entry.held.to_string(),
+            text::preview(entry.title.as_deref().unwrap_or_default()),
+        ]
+    };
+    text::table(
+        ["ADDRESS", "NAME", "STATUS", "CLASS", "QUEUED", "HELD", "TITLE"],
+        entries.iter().map(row),
+        "No sessions. Add one with `chaski register`, or run `chaski setup` and start an agent.",
+    )
+}
+
+pub(crate) fn entry(entry: &Entry) -> String {
+    entries(std::slice::from_ref(entry))
+}
+
+pub(crate) fn receipt(receipt: &Receipt) -> String {
+    let when = |holds: bool, words: &str| holds.then(|| words.to_owned());
+    let candidate = |peer: &Peer| {
+        let (name, title) = (or_dash(peer.name.as_ref()), or_dash(peer.title.as_ref()));
+        ("candidate", Some(format!("{}  {name}  {}  {title}", peer.address, peer.status)))
+    };
+    let fields = [
+        ("id", Some(receipt.id.to_string())),
+        ("status", Some(receipt.status.to_string())),
+        ("to", receipt.to.as_ref().map(ToString::to_string)),
+        ("code", receipt.code.map(|code| code.to_string())),
+        ("reason", receipt.reason.clone()),
+        ("until", receipt.deadline.map(text::time)),
+        ("attempt", (receipt.attempt > 1).then(|| receipt.attempt.to_string())),
+        ("replayed", when(receipt.replayed, "the key was known, so nothing was sent again")),
+        ("retryable", when(receipt.retryable, "send again; under the same key, add --retry")),
+    ];
+    let suggestions = receipt.suggestions.iter().map(|name| ("near name", Some(name.clone())));
+    let candidates = receipt.candidates.iter().map(candidate);
+    text::fields(fields.into_iter().chain(candidates).chain(suggestions))
+}
+
+/// The body is indented, so that none of its lines can pass for a heading.
+pub(crate) fn message(message: &Message) -> String {
+    let heading = text::fields([
+        ("id", Some(message.id().to_string())),
+        ("from", Some(sender(message))),
+        ("to", Some(message.to().to_string())),
+        ("sent", Some(text::time(message.sent_at()))),
+        ("reply to", message.reply_to().map(|id| id.to_string())),
+        ("summary", message.summary().map(str::to_owned)),
+    ]);
+    format!("{heading}\n{}", text::block(message.body(), "    "))
+}
+
+pub(crate) fn sender(message: &Message) -> String {
+    match message.from_name() {
+        Some(name) if name != message.from().session_id() => format!("{} ({name})", message.from()),
+        _ => message.from().to_string(),
+    }
+}
