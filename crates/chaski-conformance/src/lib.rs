@@ -26,11 +26,13 @@
 mod case;
 mod cell;
 mod judge;
+pub mod lifecycle;
 mod matrix;
 mod messaging;
 mod process;
 mod report;
 mod run;
+mod runs;
 mod suites;
 mod target;
 mod trial;
@@ -45,5 +47,9 @@ pub use messaging::{
 };
 pub use process::ChildProcess;
 pub use run::{Progress, Run, RunError};
+pub use runs::{
+    tool_calls::{ToolAnswer, ToolCall, ToolCalls},
+    world::RunsWorld,
+};
 pub use suites::suites;
 pub use target::Target;

@@ -44,6 +44,7 @@ pub use api::{
     Agent, EventStream, Grants, Run, Runs, RunsBuilder,
     tool::{Invocation, Tool, ToolError, ToolInfo},
 };
+pub use async_trait::async_trait;
 pub use chaski_authority::{
     Access, Budget, Ceiling, Denial, FieldType, Grant, GrantError, GrantId, MAX_DELEGATION_DEPTH,
     NewGrant, Principal, ResourcePath, View,

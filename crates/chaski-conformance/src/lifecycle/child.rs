@@ -1,0 +1,155 @@
+//! A runtime in another process: both ends of the JSON lines between it and the harness.
+
+use std::{
+    io::{self, Write},
+    process::Command,
+    sync::Arc,
+};
+
+use chaski_runs::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::sync::{Mutex, mpsc};
+
+use super::{Effects, Firing, LifecycleTarget, Request, Response, Runtime};
+use crate::{ChildProcess, Stop};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum ToChild {
+    Start { version: u32, node: String },
+    Ask(Request),
+    Result(Value),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum FromChild {
+    Answer(Response),
+    Effect(Firing),
+    Error(String),
+}
+
+/// The harness's end.
+pub(crate) struct ChildRuntime {
+    process: ChildProcess,
+    effects: Effects,
+}
+
+impl ChildRuntime {
+    pub(crate) async fn start(
+        command: Command,
+        node: &str,
+        effects: Effects,
+    ) -> Result<Self, Stop> {
+        let mut child = Self { process: ChildProcess::spawn(command)?, effects };
+        match child.exchange(ToChild::Start { version: VERSION, node: node.into() }).await? {
+            Response::Done => Ok(child),
+            other => Err(Stop::fail(format!("the child did not start: {other:?}"))),
+        }
+    }
+
+    pub(crate) async fn kill(&mut self) -> Result<(), Stop> {
+        self.process.kill().await
+    }
+
+    /// Sends a line, and serves the child's effects until it answers.
+    async fn exchange(&mut self, mut message: ToChild) -> Result<Response, Stop> {
+        loop {
+            self.process.write_line(&serde_json::to_string(&message)?).await?;
+            let line = self.process.read_line().await?;
+            let line = line.ok_or_else(|| Stop::fail("the child ended without an answer"))?;
+            let unreadable = |error| {
+                let start: String = line.chars().take(80).collect();
+                Stop::fail(format!("the child printed {start:?}, which is not a message: {error}"))
+            };
+            message = match serde_json::from_str(&line).map_err(unreadable)? {
+                FromChild::Answer(response) => return Ok(response),
+                FromChild::Error(error) => {
+                    return Err(Stop::fail(format!("the child failed: {error}")));
+                }
+                FromChild::Effect(Firing { run, step, input }) => {
+                    ToChild::Result(self.effects.fire(&run, &step, input).await)
+                }
+            };
+        }
+    }
+}
+
+#[async_trait(?Send)]
+impl Runtime for ChildRuntime {
+    async fn answer(&mut self, request: Request) -> Result<Response, Stop> {
+        self.exchange(ToChild::Ask(request)).await
+    }
+}
+
+/// The whole life of a child process: serves `target` on stdin and stdout until stdin closes.
+pub async fn serve(target: impl LifecycleTarget) -> Result<(), Stop> {
+    let (sender, mut lines) = mpsc::channel(1);
+    std::thread::spawn(move || {
+        io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.blocking_send(line))
+    });
+    let (requests, waiting) = mpsc::channel(1);
+    let (results, awaited) = mpsc::channel(1);
+    let sort_lines = async {
+        while let Some(line) = lines.recv().await {
+            match serde_json::from_str(&line)? {
+                ToChild::Result(result) => results.send(result).await?,
+                request => requests.send(request).await?,
+            }
+        }
+        Ok(())
+    };
+    tokio::select! {
+        ended = sort_lines => ended,
+        failed = answer_all(target, waiting, relay(awaited)) => failed,
+    }
+}
+
+/// Effects that are reported one at a time, so that each result finds its call.
+fn relay(results: mpsc::Receiver<Value>) -> Effects {
+    let results = Arc::new(Mutex::new(results));
+    Effects::new(move |firing| {
+        let results = results.clone();
+        async move {
+            let mut results = results.lock().await;
+            if print(&FromChild::Effect(firing)).is_ok()
+                && let Some(result) = results.recv().await
+            {
+                return result;
+            }
+            // The harness is gone, and this process is about to follow.
+            std::future::pending().await
+        }
+    })
+}
+
+async fn answer_all(
+    target: impl LifecycleTarget,
+    mut requests: mpsc::Receiver<ToChild>,
+    effects: Effects,
+) -> Result<(), Stop> {
+    let mut runtime = None;
+    while let Some(message) = requests.recv().await {
+        let answer = match (message, &mut runtime) {
+            (ToChild::Start { version: VERSION, node }, None) => {
+                let started = target.start(&node, effects.clone()).await;
+                started.map(|started| runtime = Some(started)).map(|()| Response::Done)
+            }
+            (ToChild::Ask(request), Some(runtime)) => runtime.answer(request).await,
+            _ => Err(Stop::fail(format!(
+                "expected one start, of version {VERSION}, and then requests"
+            ))),
+        };
+        print(
+            &answer.map_or_else(|stop| FromChild::Error(format!("{stop:?}")), FromChild::Answer),
+        )?;
+    }
+    Ok(())
+}
+
+fn print(message: &FromChild) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", serde_json::to_string(message)?)
+}
