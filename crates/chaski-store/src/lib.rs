@@ -19,6 +19,8 @@ mod location;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod rows;
+#[cfg(feature = "runs")]
+mod runs;
 mod sqlite;
 mod store;
 

@@ -160,7 +160,7 @@ impl Link {
         }
     }
 
-    async fn connect(&mut self) -> Result<()> {
+    pub(super) async fn connect(&mut self) -> Result<()> {
         if self.connection.is_none() {
             self.connection = Some(self.database.connect().await?);
         }

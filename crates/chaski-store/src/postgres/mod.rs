@@ -5,6 +5,8 @@ mod link;
 mod listen;
 mod open;
 mod router;
+#[cfg(feature = "runs")]
+pub(crate) mod runs;
 
 pub(crate) use open::{Database, Topic};
 pub(crate) use router::RouterConnection;

@@ -14,8 +14,10 @@ use crate::{
 };
 
 /// The scripts that bring a store to each format from the one before. Released ones never change.
-const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] =
-    [&[include_str!("../../migrations/postgres/0001_router.sql")]];
+const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] = [&[
+    include_str!("../../migrations/postgres/0001_router.sql"),
+    include_str!("../../migrations/postgres/0001_runs.sql"),
+]];
 
 /// The server ends a transaction that is silent for this long, as when its process is stopped. It
 /// is well under a default lease, so that nodes which wait behind its locks keep theirs.
@@ -150,10 +152,11 @@ impl Database {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Topic {
     Router = 1,
+    Runs = 2,
 }
 
 impl Topic {
-    const ALL: [Self; 1] = [Self::Router];
+    const ALL: [Self; 2] = [Self::Router, Self::Runs];
 
     /// The key of its advisory lock: FNV-1a, which every release must compute alike.
     pub(super) fn key(self, schema: &str) -> i64 {

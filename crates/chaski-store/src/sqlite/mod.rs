@@ -6,6 +6,8 @@ mod link;
 mod lock;
 mod open;
 mod router;
+#[cfg(feature = "runs")]
+pub(crate) mod runs;
 mod script;
 mod signal;
 

@@ -25,8 +25,10 @@ const APPLICATION_ID: i64 = 0x4368_736b;
 const SMALLEST_DATABASE: u64 = 512;
 
 /// The scripts that bring a store to each format from the one before. Released ones never change.
-const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] =
-    [&[include_str!("../../migrations/sqlite/0001_router.sql")]];
+const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] = [&[
+    include_str!("../../migrations/sqlite/0001_router.sql"),
+    include_str!("../../migrations/sqlite/0001_runs.sql"),
+]];
 
 pub(crate) struct Database {
     pub(super) path: PathBuf,
