@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::anyhow;
-use chaski_conformance::MessagingWorld;
+use chaski_conformance::{MessagingWorld, lifecycle};
 use chaski_router::ManualClock;
 use chaski_store::SqlStore;
 
@@ -24,6 +24,8 @@ pub(crate) struct Args {
 enum Role {
     /// Sends mail for `recovery.sigkill`
     Messaging { store: OsString },
+    /// Serves runs for the lifecycle and effects cases
+    Lifecycle(crate::conformance::runs::Place),
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
@@ -33,6 +35,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             Role::Messaging { store } => {
                 let store = SqlStore::options().clock(ManualClock::new()).open(store).await?;
                 MessagingWorld::run_child(store).await.map_err(|stop| anyhow!("{stop}"))
+            }
+            Role::Lifecycle(place) => {
+                lifecycle::serve(place.target().await?).await.map_err(|stop| anyhow!("{stop}"))
             }
         }
     })

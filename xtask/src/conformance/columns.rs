@@ -7,10 +7,11 @@ use chaski_conformance::{MessagingWorld, Target};
 use chaski_router::{ManualClock, MemoryStore};
 use chaski_store::SqlStore;
 
+use super::runs;
 use crate::child;
 
 pub(super) fn all() -> Vec<Target> {
-    vec![memory(), sqlite(), Target::none()]
+    vec![runs::in_memory(memory()), runs::in_sqlite(sqlite()), Target::none()]
 }
 
 fn memory() -> Target {

@@ -2,6 +2,7 @@
 
 mod columns;
 mod files;
+pub(crate) mod runs;
 
 use std::{path::PathBuf, time::Duration};
 

@@ -143,9 +143,7 @@ async fn answer_all(
                 "expected one start, of version {VERSION}, and then requests"
             ))),
         };
-        print(
-            &answer.map_or_else(|stop| FromChild::Error(format!("{stop:?}")), FromChild::Answer),
-        )?;
+        print(&answer.map_or_else(|stop| FromChild::Error(stop.to_string()), FromChild::Answer))?;
     }
     Ok(())
 }
