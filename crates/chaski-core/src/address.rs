@@ -62,7 +62,8 @@ impl Address {
 
     /// The id of the top-level session: this one's, or for a child its parent's.
     pub fn session_id(&self) -> &str {
-        self.0.split(':').nth(1).unwrap_or_default()
+        let of_child = || self.0.split(':').nth(1).unwrap_or_default();
+        self.0.strip_prefix(SESSION).unwrap_or_else(of_child)
     }
 
     /// The child's own id, or `None` for a top-level session.
@@ -80,6 +81,10 @@ impl Address {
 }
 
 fn check_id(id: &str) -> Result<(), AddressError> {
+    let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b':';
+    if (1..=MAX_ID_CHARS).contains(&id.len()) && id.bytes().all(is_plain) {
+        return Ok(());
+    }
     match id.chars().count() {
         0 => return Err(AddressError::EmptyId),
         length if length > MAX_ID_CHARS => return Err(AddressError::IdTooLong(length)),

@@ -3,6 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
 
 use crate::{Address, InputError};
 
@@ -72,7 +73,15 @@ impl Digest {
     pub(crate) fn of(parts: &[&[u8]]) -> Self {
         let hash = match parts {
             [whole] => blake3::hash(whole),
-            _ => blake3::hash(&parts.join(&0)),
+            _ => {
+                let mut joined = SmallVec::<[u8; 128]>::new();
+                for part in parts {
+                    joined.extend_from_slice(part);
+                    joined.push(0);
+                }
+                joined.pop();
+                blake3::hash(&joined)
+            }
         };
         Self(std::array::from_fn(|index| hash.as_bytes()[index]))
     }

@@ -6,6 +6,7 @@ use chaski_core::group_commit::Submitter;
 use foldhash::{HashMap, fast::RandomState};
 use futures_util::FutureExt;
 use indexmap::IndexMap;
+use smallvec::SmallVec;
 use tokio::task::AbortHandle;
 use tracing::Instrument;
 
@@ -19,7 +20,7 @@ use crate::{
 pub(super) struct Calls {
     hosted: IndexMap<Address, Option<Arc<dyn Adapter>>, RandomState>,
     /// For each session, the current call and at most one earlier one that overran.
-    running: HashMap<Address, Vec<Running>>,
+    running: HashMap<Address, SmallVec<[Running; 2]>>,
 }
 
 struct Running {

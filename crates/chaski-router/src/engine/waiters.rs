@@ -2,6 +2,7 @@
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use smallvec::SmallVec;
 
 use super::command::{Reply, Ticket};
 use crate::{Error, MessageId, Receipt, store::Outcome};
@@ -21,7 +22,7 @@ pub(super) enum Until {
 }
 
 #[derive(Default)]
-pub(super) struct Waiters(IndexMap<MessageId, Vec<Waiter>, RandomState>);
+pub(super) struct Waiters(IndexMap<MessageId, SmallVec<[Waiter; 1]>, RandomState>);
 
 impl Waiters {
     pub(super) fn is_empty(&self) -> bool {
@@ -29,7 +30,7 @@ impl Waiters {
     }
 
     pub(super) fn add(&mut self, waiter: Waiter) {
-        self.0.entry(waiter.receipt.id).or_insert_with(|| Vec::with_capacity(1)).push(waiter);
+        self.0.entry(waiter.receipt.id).or_default().push(waiter);
     }
 
     pub(super) fn receipt(&self, id: MessageId) -> Option<&Receipt> {
@@ -73,7 +74,9 @@ impl Waiters {
         chosen: impl Fn(Until) -> bool,
     ) {
         let Some(waiters) = self.0.get_mut(&id) else { return };
-        for Waiter { receipt, reply, .. } in waiters.extract_if(.., |waiter| chosen(waiter.until)) {
+        let released: SmallVec<[Waiter; 1]>;
+        (released, *waiters) = waiters.drain(..).partition(|waiter| chosen(waiter.until));
+        for Waiter { receipt, reply, .. } in released {
             let own = |fresh| Receipt { replayed: receipt.replayed, ..fresh };
             let _ = reply.send(answer.clone().map(own));
         }

@@ -27,12 +27,18 @@ pub(super) struct Tables {
     /// Sessions that are not forgotten, by whether they are live.
     listed: [BTreeMap<String, Address>; 2],
     names: BTreeMap<NameKey, NameRecord>,
-    log: BTreeMap<u64, (Envelope, Option<Outcome>)>,
+    messages: HashMap<MessageId, Stored>,
+    log: BTreeMap<u64, MessageId>,
     last_position: u64,
-    positions: HashMap<MessageId, u64>,
     uncertain: BTreeSet<u64>,
     fingerprints: HashMap<Fingerprint, Timestamp>,
     fingerprints_in_order: VecDeque<(Timestamp, Fingerprint)>,
+}
+
+struct Stored {
+    position: u64,
+    envelope: Envelope,
+    outcome: Option<Outcome>,
 }
 
 /// An indexed key of a session.
@@ -64,7 +70,8 @@ impl Tables {
         });
         snapshot.sessions.extend(wants.sessions().filter_map(|it| self.sessions.get(it).cloned()));
         snapshot.names.extend(wants.names().filter_map(|key| self.names.get(key).cloned()));
-        snapshot.messages.extend(wants.messages().filter_map(|id| self.message(id).cloned()));
+        let messages = wants.messages().filter_map(|id| self.messages.get(id));
+        snapshot.messages.extend(messages.map(|it| (it.envelope.clone(), it.outcome.clone())));
         let sent = wants.fingerprints().filter_map(|it| Some((*it, *self.fingerprints.get(it)?)));
         snapshot.fingerprints.extend(sent);
         snapshot.found.extend(wants.queries().map(|query| self.find(query, now.time)));
@@ -72,11 +79,7 @@ impl Tables {
     }
 
     pub(super) fn envelope(&self, id: &MessageId) -> Option<Envelope> {
-        Some(self.message(id)?.0.clone())
-    }
-
-    fn message(&self, id: &MessageId) -> Option<&(Envelope, Option<Outcome>)> {
-        self.log.get(self.positions.get(id)?)
+        Some(self.messages.get(id)?.envelope.clone())
     }
 
     fn find(&self, query: &Query, now: Timestamp) -> Found {
@@ -85,7 +88,7 @@ impl Tables {
         let same_scope = |keys: &mut dyn Iterator<Item = &NameKey>, key: &NameKey| {
             keys.take_while(|other| other.scope == key.scope).take(limit).cloned().collect()
         };
-        let id = |position: &u64| Some((*position, self.log.get(position)?.0.id()));
+        let id = |position: &u64| Some((*position, *self.log.get(position)?));
         match query {
             Query::Due => found.sessions = between(Key::Due(EARLIEST), Key::Due(now)),
             Query::Waking(owner) => {
@@ -122,7 +125,7 @@ impl Tables {
             }
             Query::Log { after } => {
                 let later = self.log.range((Excluded(after), Unbounded)).take(limit);
-                found.messages.extend(later.filter_map(|(position, _)| id(position)));
+                found.messages.extend(later.map(|(position, id)| (*position, *id)));
             }
             Query::Uncertain { after } => {
                 let later = self.uncertain.range((Excluded(after), Unbounded)).take(limit);
@@ -133,11 +136,13 @@ impl Tables {
                 // The log is in the order of sending, but for what a clock that was ahead stamped.
                 let is_recent =
                     |envelope: &Envelope| envelope.sent_at() > cutoff && envelope.sent_at() <= now;
-                let old = self.log.iter().take_while(|(_, (envelope, _))| !is_recent(envelope));
-                let settled = old.filter(|(_, (_, outcome))| {
-                    outcome.as_ref().and_then(Outcome::settled_at).unwrap_or(LATEST) <= cutoff
+                let log = self.log.values().filter_map(|id| self.messages.get(id));
+                let settled = log.take_while(|it| !is_recent(&it.envelope)).filter(|it| {
+                    it.outcome.as_ref().and_then(Outcome::settled_at).unwrap_or(LATEST) <= cutoff
                 });
-                found.messages.extend(settled.take(limit).filter_map(|(position, _)| id(position)));
+                found
+                    .messages
+                    .extend(settled.take(limit).map(|it| (it.position, it.envelope.id())));
             }
         }
         found
@@ -162,8 +167,8 @@ impl Tables {
             self.names.remove(key);
         }
         self.names.extend(changes.names.into_iter().map(|name| (name.key().clone(), name)));
-        for position in changes.removed_messages.iter().filter_map(|id| self.positions.remove(id)) {
-            self.log.remove(&position);
+        for stored in changes.removed_messages.iter().filter_map(|id| self.messages.remove(id)) {
+            self.log.remove(&stored.position);
         }
         self.forget_fingerprints(now);
         for (envelope, fingerprint) in changes.messages {
@@ -172,20 +177,21 @@ impl Tables {
                 self.fingerprints_in_order.push_back((envelope.sent_at(), fingerprint));
             }
             self.last_position += 1;
-            self.positions.insert(envelope.id(), self.last_position);
-            self.log.insert(self.last_position, (envelope, None));
+            let (id, position) = (envelope.id(), self.last_position);
+            self.log.insert(position, id);
+            self.messages.insert(id, Stored { position, envelope, outcome: None });
         }
         changes.outcomes.into_iter().for_each(|(id, outcome)| self.put_outcome(&id, outcome));
     }
 
     fn put_outcome(&mut self, id: &MessageId, outcome: Option<Outcome>) {
-        let Some(&position) = self.positions.get(id) else { return };
+        let Some(stored) = self.messages.get_mut(id) else { return };
         if outcome.as_ref().is_some_and(|outcome| outcome.settled_at().is_none()) {
-            self.uncertain.insert(position);
+            self.uncertain.insert(stored.position);
         } else {
-            self.uncertain.remove(&position);
+            self.uncertain.remove(&stored.position);
         }
-        self.log.entry(position).and_modify(|(_, stored)| *stored = outcome);
+        stored.outcome = outcome;
     }
 
     fn put_session(&mut self, mut record: SessionRecord) {
