@@ -32,8 +32,12 @@
 
 mod call;
 mod messaging;
+#[cfg(feature = "runs")]
+mod send_message;
 mod shape;
 
 pub use call::{Declaration, ToolCall, ToolOutput};
 pub use messaging::{MessagingTools, Prepared};
+#[cfg(feature = "runs")]
+pub use send_message::send_message;
 pub use shape::{Shape, ShapeError};

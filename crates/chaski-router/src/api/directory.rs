@@ -130,6 +130,9 @@ pub struct Entry {
     pub backend_id: Option<String>,
     /// Opaque text that the host keeps here.
     pub cursor: Option<String>,
+    /// When it took the place of an earlier generation, whose send keys it does not share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_at: Option<crate::Timestamp>,
 }
 
 impl std::ops::Deref for Entry {

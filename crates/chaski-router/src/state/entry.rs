@@ -158,6 +158,7 @@ impl SessionRecord {
             selection: self.entry.selection.as_deref().cloned(),
             backend_id: self.entry.backend_id.clone(),
             cursor: self.entry.cursor.clone(),
+            replaced_at: self.entry.replaced_at,
         }
     }
 }
