@@ -9,4 +9,6 @@ pub mod routed;
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/embedding.md")]
+#[doc = include_str!("../../../docs/runs.md")]
+#[doc = include_str!("../../../docs/authority.md")]
 struct Manual;
