@@ -47,13 +47,13 @@ impl Keeper {
     /// The first ticks. It also prunes a page, since a short-lived router is all that some stores
     /// ever see.
     pub(super) async fn recover(&mut self) -> Result<RecoveryReport, Error> {
-        let pruned = self.prune_page();
         let mut report = RecoveryReport::default();
         loop {
             let upkeep = self.tick(PERIODIC).await?;
             report.add(upkeep.recovery);
             if !upkeep.more {
-                pruned.await;
+                // Only now, as any batch recovers a page, and only a tick reports what it found.
+                self.prune_page().await;
                 return Ok(report);
             }
         }
@@ -135,11 +135,11 @@ impl Keeper {
         Ok(upkeep)
     }
 
-    /// Queues the pruning of one page at once. The future says whether there is more.
-    fn prune_page(&self) -> impl Future<Output = bool> + use<> {
+    /// Prunes one page, and says whether there is more.
+    async fn prune_page(&mut self) -> bool {
         let (command, answer) = job(|_| (), retention::prune, |_| ());
         let _ = self.engine.follow_up(command);
-        async { matches!(answer.await, Ok(Ok((_, true)))) }
+        matches!(answer.await, Ok(Ok((_, true))))
     }
 
     /// Checks on a page of hosted sessions, so that those that others took over are let go.
