@@ -123,6 +123,10 @@ impl Stop {
     pub fn not_applicable(reason: impl AsRef<str>) -> Self {
         Self(Box::new(Cell::because(Status::NotApplicable, reason.as_ref())))
     }
+
+    pub(crate) fn is_not_applicable(&self) -> bool {
+        self.0.status == Status::NotApplicable
+    }
 }
 
 impl fmt::Display for Stop {

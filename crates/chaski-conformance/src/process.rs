@@ -1,7 +1,12 @@
 //! A real child process that a case talks to in lines, and kills.
 
-use std::process::{Command, Stdio};
+use std::{
+    io,
+    process::{Command, ExitStatus, Stdio},
+};
 
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     process::{Child, ChildStdin, ChildStdout},
@@ -11,7 +16,8 @@ use crate::Stop;
 
 const MAX_LINE_BYTES: u64 = 32 << 20;
 
-/// A child with piped stdin and stdout. It is killed when dropped.
+/// A child with piped stdin and stdout. It is killed when dropped. On Unix it leads a process
+/// group, and a kill ends the whole group.
 #[derive(Debug)]
 pub struct ChildProcess {
     child: Child,
@@ -25,6 +31,8 @@ impl ChildProcess {
     pub fn spawn(command: Command) -> Result<Self, Stop> {
         let mut command = tokio::process::Command::from(command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
+        #[cfg(unix)]
+        command.process_group(0);
         let mut child = command
             .spawn()
             .map_err(|error| Stop::fail(format!("the child did not start: {error}")))?;
@@ -45,7 +53,10 @@ impl ChildProcess {
         let mut line = Vec::new();
         let length = (&mut self.stdout).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await?;
         match line.strip_suffix(b"\n") {
-            Some(line) => Ok(Some(str::from_utf8(line)?.trim_end_matches('\r').to_owned())),
+            Some(line) => match str::from_utf8(line) {
+                Ok(line) => Ok(Some(line.trim_end_matches('\r').to_owned())),
+                Err(error) => Err(Stop::fail(format!("the child's output is not text: {error}"))),
+            },
             None if length as u64 == MAX_LINE_BYTES => {
                 Err(Stop::fail(format!("the child printed a line past {MAX_LINE_BYTES} bytes")))
             }
@@ -55,17 +66,44 @@ impl ChildProcess {
 
     /// Sends SIGKILL and waits for the death. Fails the cell if the child had ended by itself.
     pub async fn kill(&mut self) -> Result<(), Stop> {
-        let ended = match self.child.try_wait()? {
-            Some(status) => Some(status),
-            None => {
-                self.child.start_kill()?;
-                // On Unix, only a process that a signal ended has no exit code.
-                Some(self.child.wait().await?).filter(|end| cfg!(unix) && end.code().is_some())
-            }
-        };
-        match ended {
+        match self.end().await? {
             Some(status) => Err(Stop::fail(format!("the child ended before the kill: {status}"))),
             None => Ok(()),
         }
+    }
+
+    /// Kills the child, and gives its status if it had ended by itself.
+    pub(crate) async fn end(&mut self) -> io::Result<Option<ExitStatus>> {
+        #[cfg(unix)]
+        {
+            use std::os::unix::process::ExitStatusExt;
+            self.kill_group();
+            let status = self.child.wait().await?;
+            Ok((status.signal() != Some(Signal::KILL.as_raw())).then_some(status))
+        }
+        #[cfg(not(unix))]
+        {
+            let ended = self.child.try_wait()?;
+            if ended.is_none() {
+                self.child.kill().await?;
+            }
+            Ok(ended)
+        }
+    }
+
+    /// The child may be a shell or a launcher, with the process that matters beneath it.
+    #[cfg(unix)]
+    fn kill_group(&self) {
+        // The child has an id only until it is reaped, and until then nobody else can be given it.
+        if let Some(group) = self.child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
+    }
+}
+
+#[cfg(unix)]
+impl Drop for ChildProcess {
+    fn drop(&mut self) {
+        self.kill_group();
     }
 }

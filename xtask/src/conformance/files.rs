@@ -55,7 +55,7 @@ fn read_matrix(dir: &Path) -> anyhow::Result<Option<Matrix>> {
 }
 
 /// A checkout or an editor may have added a byte order mark or carriage returns.
-fn read(dir: &Path, name: &str) -> anyhow::Result<Option<String>> {
+pub(super) fn read(dir: &Path, name: &str) -> anyhow::Result<Option<String>> {
     let path = dir.join(name);
     match fs::read_to_string(&path) {
         Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))),
@@ -64,7 +64,7 @@ fn read(dir: &Path, name: &str) -> anyhow::Result<Option<String>> {
     }
 }
 
-fn write(dir: &Path, files: &[(&str, String)]) -> anyhow::Result<()> {
+pub(super) fn write(dir: &Path, files: &[(&str, String)]) -> anyhow::Result<()> {
     fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
     for (name, text) in files {
         let path = dir.join(name);

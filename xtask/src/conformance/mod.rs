@@ -1,13 +1,15 @@
 //! `cargo xtask conformance`: runs the suite, and writes or checks the matrix.
 
 mod columns;
+mod exec;
 mod files;
+mod peers;
 pub(crate) mod runs;
 
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::ensure;
-use chaski_conformance::{Matrix, Run, Status};
+use chaski_conformance::{Matrix, Run, Status, Target};
 use indicatif::{ProgressBar, ProgressStyle};
 
 #[derive(clap::Args)]
@@ -24,6 +26,14 @@ pub(crate) struct Args {
     /// Write this run's own results here instead, with junit.xml and matrix.html
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Try a runtime that speaks docs/conformance/protocol.md, in place of the usual columns; may
+    /// be repeated
+    #[arg(long, value_name = "NAME=COMMAND", conflicts_with_all = ["check", "peers"])]
+    exec: Vec<exec::Exec>,
+    /// Try LangGraph and DBOS in place of the usual columns, and write docs/conformance/peers.md;
+    /// needs Python
+    #[arg(long)]
+    peers: bool,
     /// Fail if a column could not run because its server is missing
     #[arg(long)]
     require_all: bool,
@@ -33,12 +43,27 @@ pub(crate) struct Args {
     time_limit: u64,
 }
 
+impl Args {
+    /// Whether the run has all the cells of the committed files.
+    fn is_whole(&self) -> bool {
+        self.case.is_empty() && self.target.is_empty() && self.exec.is_empty()
+    }
+}
+
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let matrix = execute(args)?;
+    if args.peers {
+        return peers::run(args);
+    }
+    let matrix = if args.exec.is_empty() {
+        execute(args, columns::all(), Vec::new())?
+    } else {
+        let (columns, names) = args.exec.iter().map(|it| (it.column(), it.name.clone())).unzip();
+        execute(args, columns, names)?
+    };
     print!("{}", matrix.summary());
 
     let committed = crate::workspace_root().join("docs/conformance");
-    let whole = args.case.is_empty() && args.target.is_empty();
+    let whole = args.is_whole();
     if let Some(out) = &args.out {
         files::write_results(&matrix, out)?;
         println!("Wrote this run's results to {}", out.display());
@@ -54,12 +79,13 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn execute(args: &Args) -> anyhow::Result<Matrix> {
+/// Without `--target`, the run is narrowed to the columns in `only`, if that names any.
+fn execute(args: &Args, columns: Vec<Target>, only: Vec<String>) -> anyhow::Result<Matrix> {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?;
     let bar = ProgressBar::no_length().with_style(style);
     let shown = bar.clone();
     let suites = [chaski_conformance::suites(), vec![crate::distribution::suite()]].concat();
-    let run = Run::new(suites, columns::all())
+    let run = Run::new(suites, columns)
         .time_limit(Duration::from_secs(args.time_limit))
         .on_progress(move |ended| {
             shown.set_length(ended.total as u64);
@@ -71,7 +97,8 @@ fn execute(args: &Args) -> anyhow::Result<Matrix> {
             }
         });
     let run = args.case.iter().fold(run, Run::only_case);
-    let matrix = args.target.iter().fold(run, Run::only_target).execute();
+    let only = if args.target.is_empty() { &only } else { &args.target };
+    let matrix = only.iter().fold(run, Run::only_target).execute();
     bar.finish_and_clear();
     Ok(matrix?)
 }
@@ -80,8 +107,8 @@ fn gate(matrix: &Matrix, require_all: bool) -> anyhow::Result<()> {
     let broken: Vec<_> = matrix.cells().filter(|(_, _, cell)| cell.status.breaks_gate()).collect();
     if let Some((row, target, _)) = broken.first() {
         anyhow::bail!(
-            "cells that break the gate: {}. Run the first alone with \
-             `cargo xtask conformance --case {} --target {target}`",
+            "cells that break the gate: {}. To run the first alone, add \
+             `--case {} --target {target}`",
             broken.len(),
             row.id,
         );

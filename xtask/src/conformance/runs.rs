@@ -39,6 +39,7 @@ pub(super) fn in_memory(target: Target) -> Target {
         (clock.clone(), MemoryStore::with_clock(clock))
     };
     target
+        .cannot("run.portable", "This column is the adapter that the others are compared with.")
         .offers(async move || {
             let (clock, store) = fresh();
             Ok(LifecycleWorld::new(StoreTarget::new(clock, store)))

@@ -16,6 +16,10 @@ use crate::{ChildProcess, Stop};
 
 const VERSION: u32 = 1;
 
+/// The harness keeps every effect, and no script comes near either limit.
+const MAX_EFFECTS: usize = 100;
+const MAX_EFFECT_BYTES: usize = 64 << 10;
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum ToChild {
@@ -52,20 +56,18 @@ impl ChildRuntime {
     }
 
     pub(crate) async fn kill(&mut self) -> Result<(), Stop> {
-        self.process.kill().await
+        self.process.kill().await?;
+        // The output ends when the last process beneath a launcher has gone too.
+        while self.process.read_line().await?.is_some() {}
+        Ok(())
     }
 
     /// Sends a line, and serves the child's effects until it answers.
     async fn exchange(&mut self, mut message: ToChild) -> Result<Response, Stop> {
-        loop {
-            self.process.write_line(&serde_json::to_string(&message)?).await?;
-            let line = self.process.read_line().await?;
-            let line = line.ok_or_else(|| Stop::fail("the child ended without an answer"))?;
-            let unreadable = |error| {
-                let start: String = line.chars().take(80).collect();
-                Stop::fail(format!("the child printed {start:?}, which is not a message: {error}"))
-            };
-            message = match serde_json::from_str(&line).map_err(unreadable)? {
+        for _ in 0..=MAX_EFFECTS {
+            // A child that has stopped reading is better explained by its last words or its status.
+            let _ = self.process.write_line(&serde_json::to_string(&message)?).await;
+            message = match self.receive().await? {
                 FromChild::Answer(response) => return Ok(response),
                 FromChild::Error(error) => {
                     return Err(Stop::fail(format!("the child failed: {error}")));
@@ -75,6 +77,32 @@ impl ChildRuntime {
                 }
             };
         }
+        Err(Stop::fail(format!("the child fired more than {MAX_EFFECTS} effects for one request")))
+    }
+
+    async fn receive(&mut self) -> Result<FromChild, Stop> {
+        while let Some(line) = self.process.read_line().await? {
+            let line = line.trim_start_matches('\u{feff}').trim();
+            if line.is_empty() {
+                continue;
+            }
+            return match serde_json::from_str(line) {
+                Ok(FromChild::Effect(_)) if line.len() > MAX_EFFECT_BYTES => Err(Stop::fail(
+                    format!("the child fired an effect of more than {MAX_EFFECT_BYTES} bytes"),
+                )),
+                Ok(message) => Ok(message),
+                Err(error) => {
+                    let start: String = line.chars().take(80).collect();
+                    Err(Stop::fail(format!(
+                        "the child printed {start:?}, which is not a message: {error}"
+                    )))
+                }
+            };
+        }
+        Err(Stop::fail(match self.process.end().await? {
+            Some(status) => format!("the child ended without an answer: {status}"),
+            None => "the child was killed, or closed its output, without an answer".to_owned(),
+        }))
     }
 }
 

@@ -125,6 +125,9 @@ pub enum Request {
         /// The reference.
         reference: String,
     },
+    /// Asks in which fields of the case `run.portable` the runtime differs from Chaski's own.
+    /// [`Response::Losses`].
+    Losses,
 }
 
 /// Runs the script until it waits, is refused or ends. At its end the run completes, with an
@@ -190,6 +193,8 @@ pub enum Response {
     Receipts(Vec<ReceiptView>),
     /// The references that an outcome cites.
     Outcome(Vec<String>),
+    /// The reason for each declared loss, by field.
+    Losses(BTreeMap<String, String>),
     /// The runtime refuses, with this code.
     Refused(String),
     /// The runtime has no such notion, for this reason. The cell is `not_applicable`.

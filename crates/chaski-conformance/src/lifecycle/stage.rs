@@ -54,6 +54,11 @@ pub(crate) fn unexpected(response: &Response) -> Stop {
 }
 
 impl Stage<'_> {
+    /// A second runtime for the same cell, with a count of its own.
+    pub(crate) fn beside(&self, world: LifecycleWorld) -> Self {
+        Self { judge: self.judge, counter: Counter::default(), world }
+    }
+
     /// An instance, in this process if the runtime can run here.
     pub(crate) async fn start(&self, node: &str) -> Result<Node, Stop> {
         match &self.world.target {

@@ -124,6 +124,7 @@ impl Host {
                 }
                 None => Response::Refused(Code::NotFound.to_string()),
             },
+            Request::Losses => Response::Losses(BTreeMap::new()),
             Request::Resolve { reference } => match runs.resolve(&reference.parse()?).await? {
                 Resolved::Event(found) => Response::Events(vec![event(&found)]),
                 Resolved::Receipt(found) => Response::Receipts(vec![receipt(&found)]),

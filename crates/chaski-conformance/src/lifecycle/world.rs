@@ -40,6 +40,8 @@ impl LifecycleWorld {
     /// | `{"start": {"version": 1, "node": "a"}}`, once | `{"answer": "done"}` |
     /// | `{"ask": <Request>}` | any effects, then `{"answer": <Response>}` or `{"error": "why"}` |
     /// | `{"result": <the tool's result>}`, to each effect | `{"effect": <Firing>}`, one at a time |
+    ///
+    /// The repository's `docs/conformance/protocol.md` is the full reference.
     pub fn from_child(command: impl Fn() -> io::Result<Command> + 'static) -> Self {
         Self { target: None, child: Some(Box::new(command)), kept: Vec::new() }
     }

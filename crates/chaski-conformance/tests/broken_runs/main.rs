@@ -1,6 +1,7 @@
 //! Targets that each break one promise, and the lifecycle, effects and authority rows that must
 //! catch them.
 
+mod portability;
 mod runtimes;
 mod stores;
 

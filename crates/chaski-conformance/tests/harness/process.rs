@@ -31,3 +31,16 @@ fn a_child_that_ended_by_itself_was_not_killed() {
     let cell = only_cell(run_alone(case)).to_string();
     assert!(cell.starts_with("fail: the child ended before the kill: exit status: 3"), "{cell}");
 }
+
+#[test]
+fn a_kill_reaches_the_processes_beneath_a_launcher() {
+    let case = Case::new("toy", "A toy.", async |judge, ()| {
+        let mut command = Command::new("sh");
+        command.args(["-c", "(echo up; exec sleep 900); exit"]);
+        let mut child = ChildProcess::spawn(command)?;
+        judge.equal("its first line", child.read_line().await?.as_deref(), Some("up"))?;
+        child.kill().await?;
+        judge.equal("the output that they shared", child.read_line().await?, None)
+    });
+    assert_eq!(only_cell(run_alone(case)).to_string(), "pass");
+}

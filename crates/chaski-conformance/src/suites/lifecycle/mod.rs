@@ -4,15 +4,12 @@ mod approvals;
 mod basics;
 mod crashes;
 mod evidence;
+mod portable;
+mod probe;
 
 use crate::Case;
 
 pub(super) fn cases() -> Vec<Case> {
-    let portable = Case::not_implemented(
-        "run.portable",
-        "Two adapters agree, with exactly their declared losses.",
-        "No second adapter is built yet.",
-    );
-    let groups = [basics::cases(), crashes::cases(), approvals::cases(), evidence::cases()];
-    groups.into_iter().flatten().chain([portable.restates("lifecycle-18")]).collect()
+    [basics::cases(), crashes::cases(), approvals::cases(), evidence::cases(), portable::cases()]
+        .concat()
 }
