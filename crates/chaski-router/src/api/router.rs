@@ -148,7 +148,8 @@ impl Router {
     /// Queues an uncertain message again, under its id and with a higher attempt number.
     ///
     /// If the queue is full, its TTL has run out or its receiver is gone, it stays uncertain, as
-    /// it may still have arrived, and the receipt's code says which.
+    /// it may still have arrived, and the receipt's code says which. For the same reason it is
+    /// uncertain again, and not refused, if the new attempt fails.
     pub async fn redeliver(&self, id: MessageId) -> Result<Receipt, Error> {
         self.client.call(move |view| uncertain::redeliver(view, id)).await
     }

@@ -85,14 +85,18 @@ impl Engine {
         }
     }
 
-    fn answer_pull(&self, command: Command, picked: Rule<Picked>, plan: &Plan) {
+    fn answer_pull(&mut self, command: Command, picked: Rule<Picked>, plan: &Plan) {
         let Command::Receive { caller, reply, .. } = command else { return };
         let result = picked.map_err(Halt::into_error).and_then(|picked| {
             let delivery = picked.deliver(|id| plan.envelopes.get(&id).cloned());
             let delivery = delivery.ok_or_else(reads::missing_envelope)?;
             Ok(Unread::new(delivery, caller, self.submitter.clone()))
         });
-        let _ = reply.send(result);
+        if let Err(Ok(mut unread)) = reply.send(result)
+            && let Some(pulled) = unread.take_claim()
+        {
+            self.put_back(pulled);
+        }
     }
 
     fn start_calls(&mut self, plan: &mut Plan) {

@@ -61,6 +61,7 @@ impl Client {
             calls: Default::default(),
             to_revisit: Vec::new(),
             unrecorded: Vec::new(),
+            unseen: Vec::new(),
         };
         let mut keeper = Keeper::new(submitter.clone(), signals.clone());
         let ((stop, stop_asked), (report_stop, stopped)) =
@@ -241,6 +242,11 @@ impl Unread {
         Self { delivery: Some(delivery), caller, engine }
     }
 
+    /// Its claim, which the caller must now put back.
+    pub(super) fn take_claim(&mut self) -> Option<pull::Pulled> {
+        pull::Pulled::of(&self.delivery.take()?, &self.caller).ok()?
+    }
+
     fn read(mut self) -> Result<Delivery, Error> {
         self.delivery.take().ok_or(Error::Closed)
     }
@@ -248,11 +254,9 @@ impl Unread {
 
 impl Drop for Unread {
     fn drop(&mut self) {
-        let pulled = self.delivery.as_ref().map(|mail| pull::Pulled::of(mail, &self.caller));
-        if let Some(Ok(Some(pulled))) = pulled {
-            let put_back =
-                move |view: &mut View<'_>| pull::conclude(view, &pulled, pull::Verdict::Unseen);
-            let _ = self.engine.follow_up(job(|_| (), put_back, |_| ()).0);
+        if let Some(pulled) = self.take_claim() {
+            let put_back = move |engine: &mut Engine| engine.put_back(pulled);
+            let _ = self.engine.follow_up(Command::Control(Box::new(put_back)));
         }
     }
 }

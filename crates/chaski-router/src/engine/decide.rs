@@ -30,6 +30,7 @@ pub(super) struct Memory<'a> {
     pub(super) waiters: &'a Waiters,
     pub(super) calls: &'a Calls,
     pub(super) to_revisit: &'a [Address],
+    pub(super) unseen: &'a [pull::Pulled],
 }
 
 /// What one command came to.
@@ -79,8 +80,11 @@ pub(super) fn decide(
     memory: &Memory<'_>,
     batch: &mut [Command],
 ) -> Option<(Changes, Plan)> {
-    // These three halt only on a miss, which the view remembers. Going on finds more of them.
+    // These halt only on a miss, which the view remembers. Going on finds more of them.
     let _ = owners::begin(&mut view);
+    for pulled in memory.unseen {
+        let _ = pull::conclude(&mut view, pulled, pull::Verdict::Unseen);
+    }
     let mut decisions = Vec::with_capacity(batch.len());
     for command in batch {
         decisions.push(run(&mut view, memory, command));
@@ -118,6 +122,7 @@ fn run(view: &mut View<'_>, memory: &Memory<'_>, command: &mut Command) -> Decis
         Command::Send { request, .. } => Decision::Receipt(send::send(view, request), false),
         Command::Wait { id, .. } => Decision::Receipt(reads::find(view, *id), false),
         Command::GiveUp { id, .. } => look_again(view, memory.waiters.receipt(*id)),
+        Command::Receive { reply, .. } if reply.is_closed() => Decision::Nothing,
         Command::Receive { caller, options, .. } => {
             Decision::Picked(pull::receive(view, caller, options))
         }
@@ -168,6 +173,13 @@ fn handed_ids<'a>(
 }
 
 impl Plan {
+    pub(super) fn pulls(&self) -> impl Iterator<Item = pull::Pulled> {
+        self.decisions.iter().filter_map(|decision| match decision {
+            Decision::Picked(Ok(picked)) => pull::Pulled::of_picked(picked),
+            _ => None,
+        })
+    }
+
     pub(super) fn unread_envelopes(&self) -> Vec<MessageId> {
         let ids = handed_ids(&self.decisions, &self.effects);
         ids.filter(|id| !self.envelopes.contains_key(id)).collect()

@@ -25,7 +25,7 @@ use self::{
 };
 use crate::{
     Address, StoreError, StoreErrorKind,
-    rules::{Node, Stage, View, push::Handed},
+    rules::{Node, Stage, View, pull::Pulled, push::Handed},
     store::{Connection, Wants},
 };
 
@@ -46,6 +46,8 @@ pub(crate) struct Engine {
     to_revisit: Vec<Address>,
     /// Adapters' answers whose commit failed. Each tick tries them again.
     unrecorded: Vec<Handed>,
+    /// Pulls that no caller saw. The next batch puts them back first, so that no mail passes them.
+    unseen: Vec<Pulled>,
 }
 
 impl Committer for Engine {
@@ -65,11 +67,16 @@ impl Committer for Engine {
         match self.transact_patiently(batch).instrument(span).await {
             Ok(plan) => {
                 telemetry::committed(size, started.elapsed(), &plan);
+                self.unseen.clear();
                 self.answer(batch, plan);
                 Ok(())
             }
             Err(error) => {
                 telemetry::failed(size, &error);
+                if error.kind() == StoreErrorKind::Corrupt {
+                    // One damaged mailbox must not fail every batch. Their mail turns uncertain.
+                    self.unseen.clear();
+                }
                 Err(error)
             }
         }
@@ -85,9 +92,17 @@ impl Committer for Engine {
 }
 
 impl Engine {
+    fn put_back(&mut self, pulled: Pulled) {
+        self.unseen.push(pulled);
+        self.signals.urge_keeper();
+    }
+
     /// Carries out the commands that need no transaction, and takes them out of the batch.
     fn take_storeless(&mut self, batch: &mut Vec<Command>) {
-        let idle = self.node.term == 0 && self.waiters.is_empty() && batch.len() == 1;
+        let idle = self.node.term == 0
+            && self.waiters.is_empty()
+            && self.unseen.is_empty()
+            && batch.len() == 1;
         let is_storeless = |command: &mut Command| match command {
             Command::Control(_) => true,
             Command::Tick { tick, .. } => tick.only_if_needed && idle,
@@ -135,6 +150,7 @@ impl Engine {
                 waiters: &self.waiters,
                 calls: &self.calls,
                 to_revisit: &self.to_revisit,
+                unseen: &self.unseen,
             };
             let Some((changes, mut plan)) = decide::decide(view, &memory, batch) else { continue };
             self.node.next_token = plan.next_token;
@@ -147,6 +163,7 @@ impl Engine {
                 Err(error) => {
                     if error.may_have_committed() {
                         self.unrecorded.extend(plan.effects.pushes.iter().map(calls::never_made));
+                        self.unseen.extend(plan.pulls());
                     }
                     Err(error)
                 }

@@ -67,7 +67,23 @@ pub(super) fn end(
             ended.is_none() || delivered
         });
     }
-    record(view, items, ending)
+    record_attempt(view, items, ending)
+}
+
+/// Writes what became of the latest attempts of messages that are in no mailbox. A redelivery that
+/// fails says nothing of the attempts before it, so its message is uncertain again.
+pub(super) fn record_attempt(view: &mut View<'_>, items: &[Item], ending: &Ending) -> Rule<()> {
+    let failed = ending.status.is_final() && !ending.status.is_delivered();
+    if !failed || items.iter().all(|item| item.attempt == 1) {
+        return record(view, items, ending);
+    }
+    let (first, later): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.attempt == 1);
+    let doubt =
+        Ending { status: ReceiptStatus::DeliveryUncertain, ..ending.clone() }.with(|detail| {
+            let cause = detail.note.take().map(|note| note + "; ").unwrap_or_default();
+            detail.note = Some(cause + "an earlier attempt may have arrived, so settle it");
+        });
+    record(view, &first, ending).and(record(view, &later, &doubt))
 }
 
 /// Writes the outcomes of messages that are in no mailbox.

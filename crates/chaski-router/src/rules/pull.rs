@@ -27,6 +27,11 @@ pub(crate) enum Verdict {
 }
 
 impl Pulled {
+    pub(crate) fn of_picked(picked: &Picked) -> Option<Self> {
+        let ids = picked.items.iter().map(|item| item.id).collect();
+        Some(Self { to: picked.to.clone(), token: picked.token?, ids })
+    }
+
     /// The claim of `delivery`, or `None` if it is empty.
     pub(crate) fn of(delivery: &Delivery, caller: &Caller) -> Result<Option<Self>, InputError> {
         if delivery.to != caller.address {

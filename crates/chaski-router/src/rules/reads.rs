@@ -30,7 +30,8 @@ impl Located {
         {
             self.receipt.show_outcome(outcome);
         }
-        !self.receipt.replayed && mailbox.queued(id).is_some_and(|item| item.awaited)
+        (!self.receipt.replayed || view.is_new(id))
+            && mailbox.queued(id).is_some_and(|item| item.awaited)
     }
 }
 

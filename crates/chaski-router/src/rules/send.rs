@@ -79,6 +79,13 @@ fn replay(view: &mut View<'_>, request: &Request, stored: &Envelope) -> Rule<Opt
     if receipt.retryable && request.options.retry && !view.is_new(request.id) {
         return Ok(None);
     }
+    if let Some(slot) = waits_in
+        && view[slot].mailbox.queued(request.id).is_some_and(|item| item.awaited)
+    {
+        // This answer is `queued`, and the first caller may be gone, so a failure needs a notice.
+        let queue = &mut view.mailbox_mut(slot).queue;
+        queue.iter_mut().filter(|item| item.id == request.id).for_each(|item| item.awaited = false);
+    }
     Ok(Some(Located { receipt: Receipt { replayed: true, ..receipt }, waits_in }))
 }
 

@@ -84,5 +84,5 @@ pub(super) fn settle_late(
     lock(view, receiver)?;
     let items = ids.iter().filter_map(|id| item(view, *id));
     let items: Vec<_> = items.filter(|item| item.claim == Some(token)).collect();
-    outcome::record(view, &items, ending)
+    outcome::record_attempt(view, &items, ending)
 }
