@@ -5,9 +5,15 @@ use std::{io, path::Path};
 use crate::{StoreError, StoreErrorKind as Kind};
 
 const IO_ERROR: i32 = 10;
+/// The I/O error of a `-shm` file that cannot grow, which is how a full disk shows there.
+const CANNOT_GROW_SHM: i32 = 4874;
+
+fn extended_code(error: &sqlx::Error) -> Option<i32> {
+    error.as_database_error()?.code()?.parse().ok()
+}
 
 fn primary_code(error: &sqlx::Error) -> Option<i32> {
-    Some(error.as_database_error()?.code()?.parse::<i32>().ok()? & 0xff)
+    Some(extended_code(error)? & 0xff)
 }
 
 pub(super) fn sql(error: sqlx::Error) -> StoreError {
@@ -16,6 +22,7 @@ pub(super) fn sql(error: sqlx::Error) -> StoreError {
         Some(3 | 8 | 14) => Kind::ReadOnly,
         Some(11) => Kind::Corrupt,
         Some(13) => Kind::Full,
+        Some(IO_ERROR) if extended_code(&error) == Some(CANNOT_GROW_SHM) => Kind::Full,
         Some(26) => Kind::NotAStore,
         None if matches!(error, sqlx::Error::ColumnDecode { .. }) => Kind::Corrupt,
         _ => Kind::Other,

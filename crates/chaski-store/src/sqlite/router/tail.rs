@@ -53,6 +53,10 @@ impl Tail {
         self.seqs.get(id).copied()
     }
 
+    pub(super) fn remove(&mut self, id: &MessageId) -> bool {
+        self.seqs.remove(id).is_some()
+    }
+
     pub(super) fn last_sent(&self, fingerprint: &Fingerprint) -> Option<Timestamp> {
         self.fingerprints.iter().find_map(|sent| sent.get(fingerprint)).copied()
     }

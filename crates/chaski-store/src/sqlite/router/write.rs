@@ -21,10 +21,12 @@ impl RouterConnection {
         self.write_header(&mut changes, &mut script).await?;
         self.write_sessions(&changes.removed_sessions, changes.sessions, &mut script);
         write_names(&changes.removed_names, &changes.names, &mut script);
-        self.remove_messages(&changes.removed_messages, &changes.messages, &mut script).await?;
+        let cut_tail =
+            self.remove_messages(&changes.removed_messages, &changes.messages, &mut script).await?;
         self.append_messages(changes.messages, &mut script).await?;
         self.write_outcomes(changes.outcomes, &mut script).await?;
-        if self.tail.must_be_indexed(self.link.now().time) {
+        // This comes last: until the script has run, what leaves the tail is not in the index either.
+        if cut_tail || self.tail.must_be_indexed(self.link.now().time) {
             self.index_tail(&mut script).await?;
         }
         Ok(script)
@@ -118,14 +120,15 @@ impl RouterConnection {
             .extend(records.into_iter().map(|record| (record.address().clone(), Some(record))));
     }
 
+    /// Says whether any was in the tail, which must then be indexed.
     async fn remove_messages(
         &mut self,
         ids: &[MessageId],
         appended: &[(Envelope, Option<Fingerprint>)],
         script: &mut Script,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         if ids.is_empty() {
-            return Ok(());
+            return Ok(false);
         }
         let mut entries: Vec<_> =
             self.locate(ids).await?.iter().map(|(id, seq)| (prefix(id), *seq)).collect();
@@ -133,8 +136,9 @@ impl RouterConnection {
         // An id left in `recent` would be indexed after its message had gone. One that is appended
         // again is not, as its later seq takes the place of this one.
         let again: HashSet<_> = appended.iter().map(|(envelope, _)| envelope.id()).collect();
-        if ids.iter().any(|id| self.tail.seq(id).is_some() && !again.contains(id)) {
-            self.index_tail(script).await?;
+        let mut cut_tail = false;
+        for id in ids.iter().filter(|id| !again.contains(id)) {
+            cut_tail |= self.tail.remove(id);
         }
         let seqs = json(&entries.iter().map(|(_, seq)| seq).collect::<Vec<_>>());
         for (sql, keys) in [
@@ -149,7 +153,7 @@ impl RouterConnection {
                 values.add(keys);
             });
         }
-        Ok(())
+        Ok(cut_tail)
     }
 
     async fn append_messages(
