@@ -23,22 +23,30 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Role {
     /// Sends mail for `recovery.sigkill`
-    Messaging { store: OsString },
+    Messaging { store: OsString, schema: Option<String> },
     /// Serves runs for the lifecycle and effects cases
     Lifecycle(crate::conformance::runs::Place),
+    /// Sends and receives for `cargo xtask chaos`
+    ChaosNode(crate::chaos::node::Args),
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         match args.role {
-            Role::Messaging { store } => {
-                let store = SqlStore::options().clock(ManualClock::new()).open(store).await?;
+            Role::Messaging { store, schema } => {
+                let options = SqlStore::options().clock(ManualClock::new());
+                let store = schema
+                    .into_iter()
+                    .fold(options, |it, name| it.schema(name))
+                    .open(store)
+                    .await?;
                 MessagingWorld::run_child(store).await.map_err(|stop| anyhow!("{stop}"))
             }
             Role::Lifecycle(place) => {
                 lifecycle::serve(place.target().await?).await.map_err(|stop| anyhow!("{stop}"))
             }
+            Role::ChaosNode(args) => crate::chaos::node::run(args).await,
         }
     })
 }

@@ -1,11 +1,15 @@
 //! Chaski's development commands. Each is a module with an `Args` and a `run`.
 
 mod bench;
+mod chaos;
 mod child;
 mod conformance;
 mod distribution;
 mod janitor;
+mod ledger;
+mod planted;
 mod postgres;
+mod simulate;
 
 use std::{env, path::PathBuf, process::ExitCode};
 
@@ -19,6 +23,10 @@ enum Command {
     Conformance(conformance::Args),
     /// Measure queue throughput beside NATS and Valkey
     Bench(bench::Args),
+    /// Run real routers under seeded faults in virtual time, and account for every message
+    Simulate(simulate::Args),
+    /// Kill, stop and cut off real processes under load, and account for every message
+    Chaos(chaos::Args),
     /// Run a command with CHASKI_TEST_POSTGRES set to a throwaway server
     WithPostgres(postgres::Args),
     /// The process that another command starts and kills
@@ -30,6 +38,8 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Conformance(args) => conformance::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Simulate(args) => simulate::run(&args),
+        Command::Chaos(args) => chaos::run(&args),
         Command::WithPostgres(args) => postgres::run(&args),
         Command::Child(args) => child::run(args),
     };

@@ -89,6 +89,23 @@ impl Throwaway {
         format!("postgres://chaski:{}@127.0.0.1:{port}/postgres", self.password)
     }
 
+    pub(crate) fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Stops the server in a `mode` of `pg_ctl`, where `immediate` is a crash, and starts it again.
+    pub(crate) fn restart(&self, mode: &str) -> anyhow::Result<()> {
+        self.tools.run("pg_ctl", ["stop", "-w", "-D", "data", "-m", mode])?;
+        self.launch()
+    }
+
+    /// Checks every table and index with `pg_amcheck`.
+    pub(crate) fn check_integrity(&self) -> anyhow::Result<()> {
+        self.tools
+            .run("pg_amcheck", ["--install-missing", "--heapallindexed", &self.url()])
+            .map(drop)
+    }
+
     fn launch(&self) -> anyhow::Result<()> {
         let options = format!(
             "-p {} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=400",
@@ -135,14 +152,16 @@ impl Tools {
 }
 
 /// The first folder on PATH with a server, or else Debian's newest.
-fn find_binaries() -> Option<PathBuf> {
+pub(crate) fn find_binaries() -> Option<PathBuf> {
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let mut debian: Vec<_> = versions.map(|entry| entry.path()).collect();
     debian.sort_by_key(|path| path.file_name()?.to_str()?.parse::<u32>().ok());
     let path = env::var_os("PATH").unwrap_or_default();
     let has_server = |bin: &Path| ["initdb", "pg_ctl"].iter().all(|tool| bin.join(tool).is_file());
     let mut folders = env::split_paths(&path).chain(debian.iter().rev().map(|it| it.join("bin")));
-    folders.find(|bin| bin.is_absolute() && has_server(bin))
+    // Where only some of the programs are linked onto PATH, the others are beside the real ones.
+    let initdb = folders.find(|bin| has_server(bin))?.join("initdb").canonicalize().ok()?;
+    initdb.parent().map(Path::to_owned)
 }
 
 /// The user and group to run as, since PostgreSQL refuses root. Anyone else needs none.

@@ -1,0 +1,96 @@
+//! Bugs to plant around a store, which prove that a fault campaign can fail.
+
+use chaski_router::{
+    MessageId, StoreError, async_trait,
+    store::{Changes, Connection, Envelope, SessionRecord, Snapshot, Store, Wants, Watch},
+};
+use serde_json::Value;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Bug {
+    /// Now and then, acknowledges new messages without committing them
+    LosesSends,
+    /// Now and then, hands mail over without committing its claim
+    LosesClaims,
+    /// Reads each queue back in reverse
+    ReversesQueues,
+    /// Reports a commit of unknown fate as one that did not happen
+    DeniesCommits,
+}
+
+/// A store with a bug, or with `None` the store as it is.
+pub(crate) struct Planted<S>(pub(crate) S, pub(crate) Option<Bug>);
+
+#[async_trait]
+impl<S: Store> Store for Planted<S> {
+    async fn connect(&self) -> Result<Box<dyn Connection>, StoreError> {
+        let inner = self.0.connect().await?;
+        Ok(match self.1 {
+            Some(bug) => Box::new(Buggy { inner, bug, chances: 0 }),
+            None => inner,
+        })
+    }
+}
+
+struct Buggy {
+    inner: Box<dyn Connection>,
+    bug: Bug,
+    chances: u32,
+}
+
+#[async_trait]
+impl Connection for Buggy {
+    async fn load(&mut self, wants: &Wants) -> Result<Snapshot, StoreError> {
+        let mut snapshot = self.inner.load(wants).await?;
+        if self.bug == Bug::ReversesQueues {
+            snapshot.sessions = snapshot.sessions.iter().map(reversed).collect::<Result<_, _>>()?;
+        }
+        Ok(snapshot)
+    }
+
+    async fn envelopes(&mut self, ids: &[MessageId]) -> Result<Vec<Envelope>, StoreError> {
+        self.inner.envelopes(ids).await
+    }
+
+    async fn commit(&mut self, changes: Changes) -> Result<(), StoreError> {
+        let claims = |session: &SessionRecord| {
+            session.encode_mailbox().is_some_and(|it| it.contains("\"claims\""))
+        };
+        let chance = match self.bug {
+            Bug::LosesSends => !changes.messages.is_empty(),
+            Bug::LosesClaims => changes.sessions.iter().any(claims),
+            Bug::ReversesQueues | Bug::DeniesCommits => false,
+        };
+        self.chances += u32::from(chance);
+        if chance && self.chances % 8 == 3 {
+            self.inner.rollback().await;
+            return Ok(());
+        }
+        self.inner.commit(changes).await.map_err(|error| match self.bug {
+            Bug::DeniesCommits => StoreError::new(error.kind(), "nothing was committed"),
+            _ => error,
+        })
+    }
+
+    async fn rollback(&mut self) {
+        self.inner.rollback().await;
+    }
+
+    fn watch(&mut self) -> Box<dyn Watch> {
+        self.inner.watch()
+    }
+
+    async fn close(&mut self) {
+        self.inner.close().await;
+    }
+}
+
+fn reversed(session: &SessionRecord) -> Result<SessionRecord, StoreError> {
+    let Some(mailbox) = session.encode_mailbox() else { return Ok(session.clone()) };
+    let mut mailbox: Value = serde_json::from_str(&mailbox).unwrap_or_default();
+    if let Some(Value::Array(queue)) = mailbox.get_mut("queue") {
+        queue.reverse();
+    }
+    let (address, entry) = (session.address().as_str(), session.encode_entry());
+    SessionRecord::decode(address, session.revision(), &entry, Some(&mailbox.to_string()))
+}
