@@ -3,15 +3,17 @@
 //! A column joins a suite by offering that suite's world. One whose server is missing still offers
 //! its worlds, and says `Target::missing`, so that its cells are `not_run` and not absent.
 
+use std::sync::Arc;
+
 use chaski_conformance::{MessagingWorld, Target};
 use chaski_router::{ManualClock, MemoryStore};
 use chaski_store::SqlStore;
 
-use super::runs;
+use super::{runs, schemas::Schemas};
 use crate::child;
 
-pub(super) fn all() -> Vec<Target> {
-    vec![runs::in_memory(memory()), runs::in_sqlite(sqlite()), Target::none()]
+pub(super) fn all(schemas: &Arc<Schemas>) -> Vec<Target> {
+    vec![runs::in_memory(memory()), runs::in_sqlite(sqlite()), postgres(schemas), Target::none()]
 }
 
 fn memory() -> Target {
@@ -42,5 +44,30 @@ fn sqlite() -> Target {
             Ok(command)
         };
         Ok(MessagingWorld::new(clock, store).child(child).keep(folder))
+    })
+}
+
+fn postgres(schemas: &Arc<Schemas>) -> Target {
+    let target = Target::new(
+        "postgres",
+        "A fresh schema on a PostgreSQL server, with the default durability. A process death is a \
+         real SIGKILL of a real child. The server itself is not killed here.",
+    );
+    let (target, schemas) =
+        (schemas.remedy().into_iter().fold(target, Target::missing), schemas.clone());
+    let for_runs = schemas.clone();
+    let target = runs::in_sql(target, move || {
+        let (url, schema) = for_runs.fresh()?;
+        Ok((runs::Place { location: url.into(), schema }, ()))
+    });
+    target.offers(async move || {
+        let (clock, (url, schema)) = (ManualClock::new(), schemas.fresh()?);
+        let store = SqlStore::options().clock(clock.clone()).schema(&schema).open(&url).await?;
+        let child = move || {
+            let mut command = child::command("messaging")?;
+            command.args([&url, &schema]);
+            Ok(command)
+        };
+        Ok(MessagingWorld::new(clock, store).child(child))
     })
 }

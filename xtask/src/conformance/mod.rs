@@ -5,8 +5,9 @@ mod exec;
 mod files;
 mod peers;
 pub(crate) mod runs;
+mod schemas;
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::ensure;
 use chaski_conformance::{Matrix, Run, Status, Target};
@@ -55,7 +56,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         return peers::run(args);
     }
     let matrix = if args.exec.is_empty() {
-        execute(args, columns::all(), Vec::new())?
+        let schemas = Arc::new(schemas::Schemas::new());
+        let matrix = execute(args, columns::all(&schemas), Vec::new());
+        if let Err(error) = schemas.remove() {
+            eprintln!("warning: schemas named chaski_test_* may be left on the server: {error:#}");
+        }
+        matrix?
     } else {
         let (columns, names) = args.exec.iter().map(|it| (it.column(), it.name.clone())).unzip();
         execute(args, columns, names)?
