@@ -66,9 +66,24 @@ impl fmt::Display for ResourcePath {
 
 /// One action on one resource: what a call needs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedAccess")]
 pub struct Access {
     path: ResourcePath,
     action: String,
+}
+
+#[derive(Deserialize)]
+struct UncheckedAccess {
+    path: String,
+    action: String,
+}
+
+impl TryFrom<UncheckedAccess> for Access {
+    type Error = GrantError;
+
+    fn try_from(given: UncheckedAccess) -> Result<Self, GrantError> {
+        Self::new(&given.path, &given.action)
+    }
 }
 
 impl Access {
@@ -109,6 +124,7 @@ impl Ceiling {
 
     /// Checks what a call resolved to. A call that claims to need nothing is rejected too, since
     /// no grant would be consulted for it, and so is one that needs more than 64 accesses.
+    #[doc(hidden)]
     pub fn admits(&self, needs: &[Access]) -> Result<(), Denial> {
         let within =
             |need: &Access| self.path.covers(&need.path) && self.actions.contains(&need.action);

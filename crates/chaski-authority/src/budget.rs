@@ -43,12 +43,21 @@ impl Budget {
         self.steps
     }
 
+    /// The same limits, with nothing counted yet.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn unspent(self) -> Self {
+        Self { calls: 0, steps: 0, ..self }
+    }
+
     /// Counts a tool call, if one is left.
+    #[doc(hidden)]
     pub fn count_call(&mut self) -> Result<(), Denial> {
         count(&mut self.calls, self.max_calls, Denial::CallBudget)
     }
 
     /// Counts a step, if one is left.
+    #[doc(hidden)]
     pub fn count_step(&mut self) -> Result<(), Denial> {
         count(&mut self.steps, self.max_steps, Denial::StepBudget)
     }

@@ -8,7 +8,7 @@ use crate::{
     Access, Denial, GrantError, GrantId, Principal, ResourcePath, View, access::check_actions,
 };
 
-/// The most ancestors that a grant may have.
+/// The most ancestors that a grant may have. A later release may raise it.
 pub const MAX_DELEGATION_DEPTH: usize = 8;
 
 /// The terms of a grant that is yet to be issued. They are checked when it is.
@@ -106,6 +106,7 @@ pub struct Grant {
 impl Grant {
     /// Checks `terms` and makes the grant. For a delegation, `known` holds the parent and its
     /// ancestors.
+    #[doc(hidden)]
     pub fn issue(
         terms: &NewGrant,
         id: GrantId,
@@ -142,6 +143,7 @@ impl Grant {
     }
 
     /// Whether it can be used at `now`. `known` holds its ancestors; a missing one ends it.
+    #[doc(hidden)]
     pub fn standing(&self, known: &[Self], now: i64) -> Result<(), Denial> {
         standing(&self.chain(known).map_err(|_| Denial::Revoked)?, now)
     }

@@ -14,10 +14,26 @@ const MAX_SUBJECT_CHARS: usize = 1024;
 ///
 /// A grant serves a run only when all three are equal.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedPrincipal")]
 pub struct Principal {
     namespace: String,
     owner: String,
     subject: String,
+}
+
+#[derive(Deserialize)]
+struct UncheckedPrincipal {
+    namespace: String,
+    owner: String,
+    subject: String,
+}
+
+impl TryFrom<UncheckedPrincipal> for Principal {
+    type Error = GrantError;
+
+    fn try_from(given: UncheckedPrincipal) -> Result<Self, GrantError> {
+        Self::new(&given.namespace, &given.owner, &given.subject)
+    }
 }
 
 impl Principal {

@@ -229,3 +229,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn json_cannot_make_what_a_constructor_refuses() {
+    use serde_json::{from_value, json};
+    let principal = |subject| json!({"namespace": "n", "owner": "o", "subject": subject});
+    assert!(from_value::<chaski_authority::Principal>(principal("s")).is_ok());
+    assert!(from_value::<chaski_authority::Principal>(principal("")).is_err());
+    let access = |action| json!({"path": "files", "action": action});
+    assert!(from_value::<chaski_authority::Access>(access("read")).is_ok());
+    assert!(from_value::<chaski_authority::Access>(access("re\nad")).is_err());
+}

@@ -100,6 +100,7 @@ impl Matrix {
     }
 
     /// Fills each `not_run` cell with its result in `earlier`, unless its row is new or changed.
+    #[doc(hidden)]
     pub fn carry_over(&mut self, earlier: &Self) {
         for row in &mut self.rows {
             let Some(old) = earlier.row(&row.id).filter(|old| old.same_case(row)) else { continue };
@@ -116,6 +117,7 @@ impl Matrix {
 
     /// One line for each row and cell of this run that `saved` lacks or states otherwise. Cells
     /// that were not run are not compared, and `saved` may hold more than this run does.
+    #[doc(hidden)]
     pub fn drift_from(&self, saved: &Self) -> Vec<String> {
         let mut drift = Vec::new();
         for row in &self.rows {

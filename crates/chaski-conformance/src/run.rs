@@ -51,6 +51,7 @@ pub enum RunError {
     UnknownCase(String),
     /// No target has this name.
     #[error("there is no target {name:?}; the targets are {}", known.join(", "))]
+    #[non_exhaustive]
     UnknownTarget {
         /// The name asked for.
         name: String,

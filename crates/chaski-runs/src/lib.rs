@@ -41,7 +41,7 @@ mod rules;
 pub mod store;
 
 pub use api::{
-    Agent, EventStream, Grants, Run, Runs, RunsBuilder,
+    Agent, EventStream, Grants, PruneReport, Run, Runs, RunsBuilder,
     tool::{Invocation, Tool, ToolError, ToolInfo},
 };
 pub use async_trait::async_trait;
@@ -53,7 +53,7 @@ pub use chaski_core::{
     Address, AddressError, Clock, ManualClock, StoreError, StoreErrorKind, Timestamp,
 };
 pub use chaski_selection::Selection;
-pub use engine::recovery::Recovery;
+pub use engine::recovery::RecoveryReport;
 pub use error::{Code, Error};
 use model::Target;
 pub use model::{

@@ -19,6 +19,7 @@ pub struct Selector {
 /// Whether the host has approval to use a consumer subscription. Such a credential is refused either way: the gate
 /// changes only the reason given.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum OauthGate {
     /// There is no approval.
     #[default]

@@ -30,5 +30,5 @@ pub(crate) fn check_format(place: impl std::fmt::Display, version: i64) -> Resul
 }
 
 pub(crate) fn unknown_query(query: &impl std::fmt::Debug) -> StoreError {
-    misconfigured(format!("chaski-store is older than chaski-router, and cannot answer {query:?}"))
+    misconfigured(format!("this release of chaski-store is too old to answer {query:?}"))
 }

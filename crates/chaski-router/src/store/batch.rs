@@ -70,7 +70,8 @@ impl Wants {
 
 /// A search for keys. Each gives the first [`limit`](Self::limit) matches, or all if fewer.
 ///
-/// Text is ordered by its bytes. A store answers a query that it does not know with an error.
+/// Text is ordered by its bytes. A store answers a query that it does not know with an error, and
+/// only a call that is newer than the store can ask for one.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Query {
@@ -102,11 +103,13 @@ pub enum Query {
     /// Names whose [`released_at`](NameRecord::released_at) is at least this long ago.
     Released(Duration),
     /// Messages past a position, in order.
+    #[non_exhaustive]
     Log {
         /// The position.
         after: u64,
     },
     /// Messages past a position whose outcome has no [`settled_at`](Outcome::settled_at), in order.
+    #[non_exhaustive]
     Uncertain {
         /// The position.
         after: u64,
@@ -182,6 +185,8 @@ impl Snapshot {
 }
 
 /// What to write, in the order of the fields. A record replaces the one with its key.
+///
+/// Any field that a later release adds will be safe to ignore.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Changes {

@@ -13,4 +13,4 @@ pub use builder::RunsBuilder;
 pub use grants::Grants;
 pub use history::EventStream;
 pub use run::Run;
-pub use runs::Runs;
+pub use runs::{PruneReport, Runs};

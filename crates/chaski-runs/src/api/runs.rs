@@ -4,8 +4,8 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use crate::{
     Approval, ApprovalStatus, Artifact, Effect, EffectStatus, Error, Evidence, Finding, Grants,
-    NewRun, Nonce, Page, Principal, Receipt, Recovery, Resolved, Run, RunId, RunInfo, RunsBuilder,
-    Target, Timestamp, canonical,
+    NewRun, Nonce, Page, Principal, Receipt, RecoveryReport, Resolved, Run, RunId, RunInfo,
+    RunsBuilder, Target, Timestamp, canonical,
     engine::{Engine, Needs},
     limits::{self, PAGE, SHORT_PAGE},
     model::random_hex,
@@ -27,6 +27,14 @@ use crate::{
 #[derive(Clone)]
 pub struct Runs {
     pub(crate) engine: Arc<Engine>,
+}
+
+/// What one call of [`Runs::prune`] removed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct PruneReport {
+    /// Runs that had ended, with all their records.
+    pub runs: u64,
 }
 
 impl Runs {
@@ -145,13 +153,13 @@ impl Runs {
 
     /// Marks the effects of dead owners uncertain, and settles those whose
     /// [idempotent](crate::Tool::idempotent) tool finds their result. It fires nothing.
-    pub async fn recover(&self) -> Result<Recovery, Error> {
+    pub async fn recover(&self) -> Result<RecoveryReport, Error> {
         self.engine.recover().await
     }
 
     /// Removes the runs that ended at least `age` ago, with all their records, and counts them. A
     /// run with an unsettled effect stays. Nothing is pruned unless this is called.
-    pub async fn prune(&self, age: Duration) -> Result<u64, Error> {
+    pub async fn prune(&self, age: Duration) -> Result<PruneReport, Error> {
         let (mut pruned, mut after) = (0, None);
         loop {
             let listed =
@@ -164,7 +172,7 @@ impl Runs {
             let reached_young = page.items.iter().any(|record| record.info.updated_at > ended_by);
             after = page.next.filter(|_| !reached_young);
             if after.is_none() {
-                return Ok(pruned);
+                return Ok(PruneReport { runs: pruned });
             }
         }
     }

@@ -16,7 +16,7 @@ use crate::{
 /// What [`Runs::recover`](crate::Runs::recover) found.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
-pub struct Recovery {
+pub struct RecoveryReport {
     /// Uncertain effects whose tool found their result.
     pub reconciled: u64,
     /// Effects that stay uncertain.
@@ -105,9 +105,9 @@ impl Engine {
         }
     }
 
-    pub(crate) async fn recover(&self) -> Result<Recovery, Error> {
+    pub(crate) async fn recover(&self) -> Result<RecoveryReport, Error> {
         self.end_dead_leases(false).await?;
-        let (mut recovery, mut after) = (Recovery::default(), None);
+        let (mut recovery, mut after) = (RecoveryReport::default(), None);
         loop {
             let page = self.uncertain(after.as_deref()).await?;
             for effect in &page.items {

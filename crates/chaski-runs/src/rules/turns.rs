@@ -13,7 +13,7 @@ pub(crate) fn begin(
     lifetime: Duration,
 ) -> Result<(), Error> {
     run.check_not_final()?;
-    run.record.info.budget = Some(budget);
+    run.record.info.budget = Some(budget.unspent());
     issue(run, token, lifetime.as_millis().try_into().unwrap_or(u64::MAX));
     run.append(EventKind::TurnBegun);
     Ok(())

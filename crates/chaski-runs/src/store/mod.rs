@@ -109,8 +109,10 @@ pub struct Wants {
     pub keys: Vec<Key>,
 }
 
-/// A read outside a transaction.
+/// A read outside a transaction. A store answers one that it does not know with an error, and only
+/// a call that is newer than the store can ask for one.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub enum Query {
     /// Those of these records that exist, in any order.
     Keys(Vec<Key>),
@@ -152,6 +154,8 @@ impl Snapshot {
 }
 
 /// What a batch writes, to be applied in the order of the fields. No key appears twice.
+///
+/// Any field that a later release adds will be safe to ignore.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Changes {

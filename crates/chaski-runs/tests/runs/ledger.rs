@@ -93,7 +93,7 @@ async fn a_cancel_reports_what_had_started_and_that_is_still_recorded() {
     let (runs, run) = host.ungoverned().await;
     let call = start_held(&host, &run).await;
     assert_eq!(run.cancel().await.unwrap()[0].status, EffectStatus::InFlight);
-    assert_eq!(runs.prune(Duration::ZERO).await.unwrap(), 0);
+    assert_eq!(runs.prune(Duration::ZERO).await.unwrap().runs, 0);
     host.gate.add_permits(1);
     call.await.unwrap().unwrap();
     let info = run.verify().await.unwrap();

@@ -87,9 +87,9 @@ async fn pruning_leaves_nothing_and_a_new_run_of_that_id_is_a_stranger() {
     run.call(work("w")).await.unwrap();
     let key = run.effect("w").await.unwrap().unwrap().key;
     run.complete(Outcome::new(1)).await.unwrap();
-    assert_eq!(runs.prune(HOUR).await.unwrap(), 0);
+    assert_eq!(runs.prune(HOUR).await.unwrap().runs, 0);
     host.clock.advance(HOUR);
-    assert_eq!(runs.prune(HOUR).await.unwrap(), 1);
+    assert_eq!(runs.prune(HOUR).await.unwrap().runs, 1);
 
     for nonce in nonces {
         assert_eq!(code(runs.approval(nonce).await), Code::ApprovalMissing);

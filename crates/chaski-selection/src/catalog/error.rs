@@ -37,7 +37,7 @@ impl CatalogError {
     }
 
     /// What is wrong, without the place.
-    pub fn cause(&self) -> &str {
+    pub fn problem(&self) -> &str {
         &self.cause
     }
 

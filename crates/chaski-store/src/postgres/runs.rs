@@ -128,6 +128,7 @@ impl RunsConnection {
                 snapshot.records.sort_by(|a, b| a.rank.cmp(&b.rank));
                 Ok(snapshot)
             }
+            _ => Err(crate::error::unknown_query(query)),
         }
     }
 }

@@ -100,6 +100,7 @@ impl Connection for RunsConnection {
             Query::Ranked { kind, after, before, limit } => {
                 range(BY_RANK, [kind, after, before], *limit)
             }
+            _ => return Err(crate::error::unknown_query(query)),
         };
         self.select(select).await
     }

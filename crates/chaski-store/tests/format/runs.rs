@@ -154,5 +154,9 @@ pub(crate) async fn carry_on(store: &SqlStore) {
     assert!(agent.call(Call::new("pay", "note", json!("once"))).await.unwrap().replayed);
     let over_budget = agent.call(Call::new("more", "note", json!("twice"))).await.unwrap_err();
     assert!(over_budget.to_string().contains("all its tool calls"), "{over_budget}");
+    // A spent budget that is passed to a new turn gives its limits, and not its counts.
+    let spent = escalated.info().await.unwrap().budget.unwrap();
+    escalated.begin_turn(spent, Duration::from_secs(600)).await.unwrap();
+    assert_eq!(escalated.info().await.unwrap().budget, Some(Budget::unlimited().max_calls(1)));
     runs.shutdown().await.unwrap();
 }

@@ -158,7 +158,7 @@ async fn prune(s: &Scene<'_>) -> Result<(), Stop> {
         s.world.clock.advance(HOUR);
         finished.push((run, nonce));
     }
-    s.judge.equal("the runs pruned", s.runs.prune(HOUR * 2).await?, 1)?;
+    s.judge.equal("the runs pruned", s.runs.prune(HOUR * 2).await?.runs, 1)?;
     let mut left = Vec::new();
     for (run, nonce) in finished {
         let (info, approval) = (code(run.info().await), code(s.runs.approval(nonce).await));

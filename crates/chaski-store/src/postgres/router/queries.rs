@@ -44,9 +44,9 @@ pub(super) fn statement(
         }
         Query::Released(age) => select("SELECT scope, name FROM names WHERE released_at <= $2 LIMIT $1")
             .bind((now - *age).as_millis()),
-        Query::Log { after } => select("SELECT seq, id FROM messages WHERE seq > $2 ORDER BY seq LIMIT $1")
+        Query::Log { after, .. } => select("SELECT seq, id FROM messages WHERE seq > $2 ORDER BY seq LIMIT $1")
             .bind(rows::seq(*after)),
-        Query::Uncertain { after } => select(
+        Query::Uncertain { after, .. } => select(
             "SELECT seq, (SELECT id FROM messages m WHERE m.seq = o.seq) FROM outcomes o
              WHERE settled_at IS NULL AND seq > $2 ORDER BY seq LIMIT $1",
         )

@@ -49,9 +49,9 @@ pub(super) async fn answer(
         }
         Query::Released(age) => select("SELECT scope, name FROM names WHERE released_at <= ?2 LIMIT ?1")
             .bind((now - *age).as_millis()),
-        Query::Log { after } => select("SELECT seq, id FROM messages WHERE seq > ?2 ORDER BY seq LIMIT ?1")
+        Query::Log { after, .. } => select("SELECT seq, id FROM messages WHERE seq > ?2 ORDER BY seq LIMIT ?1")
             .bind(rows::seq(*after)),
-        Query::Uncertain { after } => select(
+        Query::Uncertain { after, .. } => select(
             "SELECT o.seq, m.id FROM outcomes o INDEXED BY outcomes_uncertain
              CROSS JOIN messages m ON m.seq = o.seq
              WHERE o.settled_at IS NULL AND o.seq > ?2 ORDER BY o.seq LIMIT ?1",
