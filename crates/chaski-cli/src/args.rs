@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::{
     agents::Agent,
-    commands::{directory, inbox, limits, select, send, undecided},
+    commands::{directory, inbox, limits, runs, select, send, undecided},
     setup,
 };
 
@@ -50,6 +50,8 @@ pub(crate) enum Command {
     Messaging(Messaging),
     /// Choose a model with the credentials in the environment, or say why not
     Select(select::Select),
+    #[command(flatten)]
+    Runs(runs::RunCommand),
     /// Serve the messaging tools over MCP on stdin and stdout
     Mcp,
     /// Answer one hook event of a coding agent, read from stdin

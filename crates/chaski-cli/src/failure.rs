@@ -21,6 +21,8 @@ pub(crate) enum Exit {
 pub(crate) struct Failure {
     pub(crate) exit: Exit,
     pub(crate) reason: String,
+    /// A library's stable code for it.
+    pub(crate) code: Option<&'static str>,
 }
 
 impl Exit {
@@ -56,7 +58,7 @@ impl From<Exit> for ExitCode {
 
 impl Failure {
     pub(crate) fn new(exit: Exit, reason: impl fmt::Display) -> Self {
-        Self { exit, reason: reason.to_string() }
+        Self { exit, reason: reason.to_string(), code: None }
     }
 
     pub(crate) fn refused(reason: impl fmt::Display) -> Self {

@@ -25,6 +25,7 @@
 
 mod case;
 mod cell;
+mod index;
 mod judge;
 pub mod lifecycle;
 mod matrix;
@@ -39,12 +40,15 @@ mod trial;
 
 pub use case::{Case, Suite};
 pub use cell::{Cell, Status};
+#[doc(hidden)]
+pub use index::{IndexWorld, SearchIndex};
 pub use judge::{Judge, Stop};
 pub use matrix::{Matrix, MatrixError, Row};
 pub use messaging::{
     model_calls::{ModelCalls, SendCall},
     world::MessagingWorld,
 };
+#[doc(hidden)]
 pub use process::ChildProcess;
 pub use run::{Progress, Run, RunError};
 pub use runs::{

@@ -3,6 +3,9 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+/// Some gateways pack a signature into a call's id, which then outgrows the limit on a key.
+const MAX_PLAIN_ID_BYTES: usize = 128;
+
 /// What a model is told of one tool.
 #[derive(Debug, Clone, PartialEq)]
 #[must_use]
@@ -48,6 +51,17 @@ impl ToolCall {
     /// Its arguments, which are a JSON object, or the error that tells the model why they are not.
     pub fn arguments(&self) -> Result<&Value, ToolOutput> {
         self.arguments.as_ref().map_err(Clone::clone)
+    }
+
+    /// Its dedupe key or step, new if it has no id. Stored ids depend on how it is derived.
+    pub(crate) fn key(&self, turn: Option<&str>) -> String {
+        let hash = |text: &str| blake3::hash(text.as_bytes()).to_string();
+        match (self.id().filter(|id| !id.is_empty()), turn) {
+            (None, _) => uuid::Uuid::new_v4().to_string(),
+            (Some(id), Some(turn)) => hash(&format!("{}:{turn}{id}", turn.len())),
+            (Some(id), None) if id.len() > MAX_PLAIN_ID_BYTES => hash(id),
+            (Some(id), None) => id.to_owned(),
+        }
     }
 }
 

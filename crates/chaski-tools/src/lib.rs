@@ -28,16 +28,21 @@
 //! # }
 //! ```
 //!
-//! A [`Shape`] also translates a host's own tools, such as those of a run.
+//! A [`Shape`] also translates a host's own tools. With the feature `runs`, `RunTools` does so for
+//! the tools of a durable run.
 
 mod call;
 mod messaging;
+#[cfg(feature = "runs")]
+mod run_tools;
 #[cfg(feature = "runs")]
 mod send_message;
 mod shape;
 
 pub use call::{Declaration, ToolCall, ToolOutput};
 pub use messaging::{MessagingTools, Prepared};
+#[cfg(feature = "runs")]
+pub use run_tools::{RunCall, RunTools};
 #[cfg(feature = "runs")]
 pub use send_message::send_message;
 pub use shape::{Shape, ShapeError};

@@ -9,11 +9,12 @@ use chaski_conformance::{MessagingWorld, Target};
 use chaski_router::{ManualClock, MemoryStore};
 use chaski_store::SqlStore;
 
-use super::{runs, schemas::Schemas};
+use super::{index, runs, schemas::Schemas, vendors};
 use crate::child;
 
 pub(super) fn all(schemas: &Arc<Schemas>) -> Vec<Target> {
-    vec![runs::in_memory(memory()), runs::in_sqlite(sqlite()), postgres(schemas), Target::none()]
+    let stores = [runs::in_memory(memory()), runs::in_sqlite(sqlite()), postgres(schemas)];
+    stores.into_iter().chain(vendors::all()).chain([Target::none()]).collect()
 }
 
 fn memory() -> Target {
@@ -26,6 +27,7 @@ fn memory() -> Target {
         let clock = ManualClock::new();
         Ok(MessagingWorld::new(clock.clone(), MemoryStore::with_clock(clock)))
     })
+    .offers(async || index::world(MemoryStore::new()))
 }
 
 fn sqlite() -> Target {
@@ -44,6 +46,10 @@ fn sqlite() -> Target {
             Ok(command)
         };
         Ok(MessagingWorld::new(clock, store).child(child).keep(folder))
+    })
+    .offers(async || {
+        let folder = tempfile::tempdir()?;
+        Ok(index::world(SqlStore::open(folder.path().join("store.db")).await?)?.keep(folder))
     })
 }
 

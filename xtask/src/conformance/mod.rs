@@ -3,9 +3,11 @@
 mod columns;
 mod exec;
 mod files;
+mod index;
 mod peers;
 pub(crate) mod runs;
 mod schemas;
+mod vendors;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 

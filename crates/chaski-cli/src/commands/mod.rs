@@ -4,6 +4,7 @@ pub(crate) mod directory;
 mod history;
 pub(crate) mod inbox;
 pub(crate) mod limits;
+pub(crate) mod runs;
 pub(crate) mod select;
 pub(crate) mod send;
 pub(crate) mod undecided;
@@ -28,6 +29,7 @@ pub(crate) async fn run(Arguments { command, options }: Arguments, out: &Output)
             result
         }
         Command::Select(select) => select.run(out),
+        Command::Runs(command) => command.run(&options, out).await,
         Command::Mcp => Ok(mcp::serve(&options).await),
         Command::Hook { agent, wake: false } => Ok(hook::answer(agent, &options, out).await),
         Command::Hook { agent, wake: true } => Ok(hook::wake::wait(agent, &options).await),

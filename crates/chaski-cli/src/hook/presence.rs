@@ -31,12 +31,15 @@ impl Presence {
         payload: &Payload,
         event: Event,
     ) -> Result<Option<Self>> {
-        let known = context.router.entry(&address).await?;
+        // Asked together, they share a transaction.
+        let (known, session) =
+            tokio::join!(context.router.entry(&address), context.router.session(&address));
+        let known = known?;
         let tracked = known.as_ref().and_then(|entry| Some((entry.clone(), Tracking::of(entry)?)));
         let goes_on = event != Event::Start || payload.source.as_deref() == Some("compact");
         let mut presence = match tracked {
             Some((entry, tracking)) if goes_on && entry.status.is_live() => {
-                Self { session: context.router.session(&address).await?, entry, tracking }
+                Self { session: session?, entry, tracking }
             }
             _ if goes_on && known.as_ref().is_some_and(|it| it.status == Status::Archived) => {
                 return Ok(None);

@@ -100,7 +100,7 @@ impl ServerHandler for Server {
                 self.claims.keep(call.id, prepared, call.ct.cancelled_owned());
                 result
             }
-            Err(Failure { exit, reason }) => {
+            Err(Failure { exit, reason, .. }) => {
                 let code = if exit == Exit::StoreFailure { exit.word() } else { "no_session" };
                 let parsed = Shape::Mcp.parse_call(&params).map_err(|why| invalid(why.to_string()));
                 Shape::Mcp.result(&parsed?, &ToolOutput::error(code, reason))

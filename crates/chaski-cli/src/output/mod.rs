@@ -67,7 +67,8 @@ impl Output {
     pub(crate) fn fail(&self, failure: &Failure) -> Exit {
         warn(&failure.reason);
         if self.json && !self.has_printed() {
-            let error = json!({"error": failure.exit.word(), "reason": failure.reason});
+            let Failure { exit, code, reason } = failure;
+            let error = json!({"error": exit.word(), "code": code, "reason": reason});
             let _ = self.write(&format!("{error}\n"));
         }
         failure.exit

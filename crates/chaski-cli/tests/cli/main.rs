@@ -7,6 +7,7 @@ mod hooks;
 mod mcp;
 mod messaging;
 mod quick_start;
+mod runs;
 mod select;
 mod setup;
 mod support;

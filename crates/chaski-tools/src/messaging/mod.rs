@@ -82,7 +82,8 @@ impl MessagingTools {
         let session = &self.session;
         match tool.action {
             Action::Send => {
-                let key = send::key(call, self.turn.as_deref(), &arguments);
+                let key = arguments.text("key").map(str::to_owned);
+                let key = key.unwrap_or_else(|| call.key(self.turn.as_deref()));
                 Ok((send::send(session, &key, &arguments).await?, None))
             }
             Action::Status => Ok((send::status(session, &arguments).await?, None)),

@@ -3,22 +3,7 @@
 use chaski_router::{Error, MessageId, Outgoing, ReceiptStatus, Session};
 
 use super::{failure, table::Arguments};
-use crate::{ToolCall, ToolOutput};
-
-/// Some gateways pack a signature into a call's id, which then outgrows the limit on a key.
-const MAX_PLAIN_ID_BYTES: usize = 128;
-
-/// The dedupe key of a send. Stored ids depend on how it is derived.
-pub(super) fn key(call: &ToolCall, turn: Option<&str>, arguments: &Arguments<'_>) -> String {
-    let hash = |text: &str| blake3::hash(text.as_bytes()).to_string();
-    match (arguments.text("key"), call.id().filter(|id| !id.is_empty()), turn) {
-        (Some(key), ..) => key.to_owned(),
-        (None, None, _) => uuid::Uuid::new_v4().to_string(),
-        (None, Some(id), Some(turn)) => hash(&format!("{}:{turn}{id}", turn.len())),
-        (None, Some(id), None) if id.len() > MAX_PLAIN_ID_BYTES => hash(id),
-        (None, Some(id), None) => id.to_owned(),
-    }
-}
+use crate::ToolOutput;
 
 pub(super) async fn send(
     session: &Session,
