@@ -28,6 +28,8 @@ enum Role {
     Lifecycle(crate::conformance::runs::Place),
     /// Sends and receives for `cargo xtask chaos`
     ChaosNode(crate::chaos::node::Args),
+    /// Drives runs for `cargo xtask chaos`
+    ChaosRuns(crate::chaos::effects::worker::Args),
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
@@ -47,6 +49,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
                 lifecycle::serve(place.target().await?).await.map_err(|stop| anyhow!("{stop}"))
             }
             Role::ChaosNode(args) => crate::chaos::node::run(args).await,
+            Role::ChaosRuns(args) => crate::chaos::effects::worker::run(args).await,
         }
     })
 }

@@ -4,6 +4,7 @@
 //! processes, [`journal`] keeps a ledger that survives them, and [`proxy`] cuts connections.
 
 mod crowd;
+pub(crate) mod effects;
 mod fleet;
 mod full_disk;
 mod journal;
@@ -39,6 +40,9 @@ pub(crate) struct Args {
     /// Plant a bug around each process's store, to see the ledger catch it
     #[arg(long, value_name = "BUG")]
     plant: Option<Bug>,
+    /// In the effects campaigns, run a step again if its result was lost, to see the counter catch it
+    #[arg(long)]
+    refire: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -51,6 +55,10 @@ enum Campaign {
     Crowd,
     /// The disk under a SQLite file fills up, and gets its space back
     FullDisk,
+    /// 500 SIGKILLs around the effects of runs, among three processes on one SQLite file
+    Effects,
+    /// The same with 100 SIGKILLs, on PostgreSQL
+    EffectsPostgres,
     /// A minute of steady traffic, in which file size and memory must level off
     Steady,
 }
@@ -114,6 +122,8 @@ impl Campaign {
             Self::Postgres => storm::on_postgres(args).await,
             Self::Crowd => crowd::run(args).await,
             Self::FullDisk => full_disk::run(args).await,
+            Self::Effects => effects::on_sqlite(args).await,
+            Self::EffectsPostgres => effects::on_postgres(args).await,
             Self::Steady => steady::run(args).await,
         }
     }
