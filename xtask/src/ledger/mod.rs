@@ -1,7 +1,7 @@
 //! What senders were told and receivers were handed, kept outside the product.
 //!
 //! A ledger is a list of [`Event`]s in the order in which they happened. The simulator keeps one
-//! in memory, the chaos campaigns keep one in a file, and [`audit`] judges both.
+//! in memory, the chaos campaigns keep one in a file, and [`audit()`] judges both.
 
 mod audit;
 
