@@ -11,6 +11,8 @@ use crate::StoreError;
 
 /// The most commands in one batch.
 const MAX_COMMANDS: usize = 1024;
+/// A batch of this many does not yield for more: callers are better run beside its commit.
+const ENOUGH_COMMANDS: usize = 256;
 /// A batch takes no further command once it holds this many bytes.
 const MAX_BYTES: usize = 16 << 20;
 /// How many commands may wait before [`Submitter::submit`] makes its callers wait.
@@ -101,22 +103,34 @@ impl<C> Drop for Intake<C> {
 pub async fn run<E: Committer>(engine: &mut E, mut intake: Intake<E::Command>) {
     let mut batch = Vec::new();
     while !engine.is_finished() {
-        let Some(mut next) = intake.queue.recv().await else { return };
-        let (mut bytes, mut permits) = (0, 0);
-        loop {
-            bytes += E::weight(&next.command);
-            permits += usize::from(next.holds_permit);
-            batch.push(next.command);
-            if batch.len() >= MAX_COMMANDS || bytes >= MAX_BYTES {
-                break;
-            }
-            let Ok(queued) = intake.queue.try_recv() else { break };
-            next = queued;
-        }
-        intake.permits.add_permits(permits);
+        let Some(first) = intake.queue.recv().await else { return };
+        intake.gather(first, &mut batch, E::weight).await;
         if let Err(error) = engine.commit(&mut batch).await {
             isolate(engine, std::mem::take(&mut batch), error).await;
         }
+    }
+}
+
+impl<C> Intake<C> {
+    /// Fills `batch` with `first` and all that follows it at once.
+    ///
+    /// Those whom the last commit answered are ready to run, and most have a next command. Without
+    /// the yield they would miss this batch, and each step of theirs would cost two commits.
+    async fn gather(&mut self, first: Queued<C>, batch: &mut Vec<C>, weight: fn(&C) -> usize) {
+        let (mut next, mut bytes, mut permits) = (Some(first), 0, 0);
+        while let Some(queued) = next {
+            bytes += weight(&queued.command);
+            permits += usize::from(queued.holds_permit);
+            batch.push(queued.command);
+            if batch.len() >= MAX_COMMANDS || bytes >= MAX_BYTES {
+                break;
+            }
+            if self.queue.is_empty() && batch.len() < ENOUGH_COMMANDS {
+                tokio::task::yield_now().await;
+            }
+            next = self.queue.try_recv().ok();
+        }
+        self.permits.add_permits(permits);
     }
 }
 
