@@ -21,7 +21,7 @@ pub(crate) struct Measure {
 
 /// Hashes `value`, and stops as soon as it is past a limit. `what` names it in the error.
 pub(crate) fn measure(what: &str, value: &Value) -> Result<Measure, Error> {
-    let mut text = String::new();
+    let mut text = String::with_capacity(768);
     let problem = match write(&mut text, value, 0) {
         Ok(()) => return Ok(Measure { digest: Digest::of(text.as_bytes()), bytes: text.len() }),
         Err(Past::Size) => format!("has more than {JSON_BYTES} bytes of JSON"),
@@ -75,19 +75,22 @@ fn write_string(out: &mut String, text: &str) -> Result<(), Past> {
         return Err(Past::Size);
     }
     out.push('"');
-    for character in text.chars() {
-        match character {
-            '"' => out.push_str("\\\""),
-            '\\' => out.push_str("\\\\"),
-            '\u{8}' => out.push_str("\\b"),
-            '\t' => out.push_str("\\t"),
-            '\n' => out.push_str("\\n"),
-            '\u{c}' => out.push_str("\\f"),
-            '\r' => out.push_str("\\r"),
-            '\0'..='\u{1f}' => drop(write!(out, "\\u{:04x}", u32::from(character))),
-            _ => out.push(character),
+    let mut rest = text;
+    while let Some(at) = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20)) {
+        out.push_str(&rest[..at]);
+        match rest.as_bytes()[at] {
+            b'"' => out.push_str("\\\""),
+            b'\\' => out.push_str("\\\\"),
+            0x08 => out.push_str("\\b"),
+            b'\t' => out.push_str("\\t"),
+            b'\n' => out.push_str("\\n"),
+            0x0c => out.push_str("\\f"),
+            b'\r' => out.push_str("\\r"),
+            control => drop(write!(out, "\\u{control:04x}")),
         }
+        rest = &rest[at + 1..];
     }
+    out.push_str(rest);
     out.push('"');
     Ok(())
 }

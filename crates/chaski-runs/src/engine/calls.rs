@@ -1,7 +1,7 @@
 //! One tool call: commit the intent, run the tool outside any transaction, commit the result.
 
 use std::{
-    pin::pin,
+    pin::{Pin, pin},
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
@@ -68,6 +68,7 @@ impl Passage {
     }
 
     /// The work is a task of its own, so that a caller who goes away leaves no effect half done.
+    /// Its rare branches are boxed, since the whole task is copied for every call.
     pub(crate) async fn call(self) -> Result<Reply, Error> {
         let permit = self.engine.admit_call().await?;
         let (caller, answer) = oneshot::channel();
@@ -79,10 +80,10 @@ impl Passage {
     }
 
     async fn drive(&self, caller: oneshot::Sender<Result<Reply, Error>>) {
-        let ticket = uuid::Uuid::new_v4().as_u64_pair().1;
+        let ticket = self.engine.tickets.fetch_add(1, Ordering::Relaxed);
         let (answer, unrecorded) = match self.begin(ticket).await {
             Ok(Next::Fire(effect)) => {
-                let ending = Arc::new(self.renewing(self.fire(effect)).await);
+                let ending = Arc::new(self.renewing(pin!(self.fire(effect))).await);
                 match self.settle(ticket, &ending).await {
                     Ok(effect) => (reply(effect, false), None),
                     Err(error) => {
@@ -106,7 +107,7 @@ impl Passage {
         metrics::counter!("chaski_runs_calls_total", "code" => code).increment(1);
         let _ = caller.send(answer);
         if let Some(ending) = unrecorded {
-            self.renewing(self.settle_at_last(ticket, &ending)).await;
+            self.renewing(Box::pin(self.settle_at_last(ticket, &ending)).as_mut()).await;
         }
     }
 
@@ -121,21 +122,21 @@ impl Passage {
             can_end_lease: true,
             lookup: if retention.is_some() { Lookup::Possible } else { Lookup::Impossible },
         };
-        let needs =
-            self.needs().lock(locks::lease(engine.owner.id)).key(keys::lease(engine.owner.id));
+        let own = engine.owner.id;
         loop {
+            let needs = self.needs().lock(locks::lease(own)).key(keys::lease(own));
             attempt.term = engine.terms.fetch_add(1, Ordering::Relaxed).wrapping_add(1);
             let (request, this) = (self.request.clone(), attempt.clone());
-            let next = engine.apply_to(id, Some(salt), needs.clone(), move |run| {
+            let next = engine.apply_to(id, Some(salt), needs, move |run| {
                 ledger::begin(run, &request, &this)
             });
             match next.await? {
                 Next::EndLease(owner) => {
-                    engine.end_lease(owner, false).await?;
+                    Box::pin(engine.end_lease(owner, false)).await?;
                     attempt.can_end_lease = false;
                 }
                 Next::LookUp(effect) => {
-                    attempt.lookup = match (engine.look_up(&effect).await?, retention) {
+                    attempt.lookup = match (Box::pin(engine.look_up(&effect)).await?, retention) {
                         (Some(false), Some(retention)) => {
                             Lookup::FoundNothing { attempt: effect.attempts, retention }
                         }
@@ -179,7 +180,7 @@ impl Passage {
     }
 
     /// Keeps this process's lease alive for as long as `work` takes, and no longer.
-    async fn renewing<T>(&self, work: impl Future<Output = T>) -> T {
+    async fn renewing<T>(&self, work: Pin<&mut impl Future<Output = T>>) -> T {
         let owner = &self.engine.owner;
         let renewals = async {
             loop {
@@ -194,7 +195,7 @@ impl Passage {
         };
         tokio::select! {
             biased;
-            done = pin!(work) => done,
+            done = work => done,
             never = renewals => never,
         }
     }

@@ -1,6 +1,6 @@
 //! One batch: lock and load, run the rules until they miss no record, commit, answer.
 
-use std::sync::Arc;
+use std::{mem::take, sync::Arc};
 
 use chaski_core::group_commit::{self, Committer, Intake};
 use tokio::sync::oneshot;
@@ -8,11 +8,8 @@ use tokio::sync::oneshot;
 use super::wake::Wake;
 use crate::{
     Error, StoreError,
-    rules::{
-        records::keys,
-        world::{Loaded, World},
-    },
-    store::{Changes, Connection, Key, Store, Wants},
+    rules::{loaded::Loaded, records::keys, world::World},
+    store::{Changes, Connection, Key, Snapshot, Store, Wants},
 };
 
 /// What a command needs. It must name every lock. Naming a key only saves a second load.
@@ -98,13 +95,15 @@ impl<T: Send, R: Fn(&mut World<'_>) -> Result<T, Error> + Send> Job for RuleJob<
 pub(super) struct Writer {
     store: Arc<dyn Store>,
     connection: Option<Box<dyn Connection>>,
+    /// What earlier batches read and wrote.
+    kept: Loaded,
     wake: Arc<Wake>,
     stopped: Vec<oneshot::Sender<()>>,
 }
 
 impl Writer {
     pub(super) fn new(store: Arc<dyn Store>, wake: Arc<Wake>) -> Self {
-        Self { store, connection: None, wake, stopped: Vec::new() }
+        Self { store, connection: None, kept: Loaded::default(), wake, stopped: Vec::new() }
     }
 
     pub(super) async fn run(mut self, intake: Intake<Command>) {
@@ -119,21 +118,30 @@ impl Writer {
             Some(connection) => connection,
             vacant => vacant.insert(self.store.connect().await?),
         };
-        let changes = match decide(&mut **connection, batch).await {
-            Ok(changes) if !changes.is_empty() => changes,
-            unchanged => {
+        // It is put back only if all goes well.
+        let mut loaded = take(&mut self.kept);
+        let attempt = async {
+            let (changes, undisturbed) = decide(&mut **connection, &mut loaded, batch).await?;
+            if changes.is_empty() {
                 connection.rollback().await;
-                return unchanged.map(drop);
+                return Ok(undisturbed);
             }
+            let runs = changes.written.iter().filter(|record| record.key.kind == keys::RUN);
+            let bells = self.wake.bells_of(runs.map(|record| &*record.key.scope));
+            connection.commit(changes).await?;
+            metrics::histogram!("chaski_runs_batch_size").record(batch.len() as f64);
+            self.wake.ring(bells);
+            Ok(undisturbed)
         };
-        let runs = changes.written.iter().filter(|record| record.key.kind == keys::RUN);
-        let bells = self.wake.bells_of(runs.map(|record| &*record.key.scope));
-        if let Err(error) = connection.commit(changes).await {
-            connection.rollback().await;
-            return Err(error);
+        match attempt.await {
+            // Where others write too, to rely on old records would mostly cost a second load.
+            Ok(undisturbed) if undisturbed && !loaded.is_full() => self.kept = loaded,
+            Ok(_) => {}
+            Err(error) => {
+                connection.rollback().await;
+                return Err(error);
+            }
         }
-        metrics::histogram!("chaski_runs_batch_size").record(batch.len() as f64);
-        self.wake.ring(bells);
         Ok(())
     }
 
@@ -169,30 +177,39 @@ impl Committer for Writer {
     }
 }
 
+/// The batch's changes, and whether the store was [undisturbed](crate::store::Snapshot::undisturbed).
 /// Each round loads a record that no earlier round did, so the rounds end.
 async fn decide(
     connection: &mut dyn Connection,
+    loaded: &mut Loaded,
     batch: &mut [Command],
-) -> Result<Changes, StoreError> {
-    let mut wants = Wants {
-        locks: distinct(batch.iter().flat_map(|command| &command.needs.locks)),
-        keys: distinct(batch.iter().flat_map(|command| &command.needs.keys)),
+) -> Result<(Changes, bool), StoreError> {
+    let unread = |batch: &[Command], loaded: &Loaded| {
+        let named = batch.iter().flat_map(|command| &command.needs.keys);
+        distinct(named.filter(|key| !loaded.has(key)))
     };
-    let (mut loaded, mut began) = (Loaded::default(), None);
+    let locks = distinct(batch.iter().flat_map(|command| &command.needs.locks));
+    let mut wants = Wants { locks, keys: unread(batch, loaded) };
+    let Snapshot { now, records, undisturbed } = connection.load(&wants).await?;
+    if !undisturbed {
+        loaded.clear();
+    }
+    loaded.add(take(&mut wants.keys), records);
+    wants.keys = unread(batch, loaded);
     loop {
-        let snapshot = connection.load(&wants).await?;
-        loaded.extend(wants.keys.drain(..).map(|key| (key, None)));
-        loaded
-            .extend(snapshot.records.into_iter().map(|record| (record.key.clone(), Some(record))));
-
-        let mut world = World::new(*began.get_or_insert(snapshot.now), &loaded);
+        if !wants.keys.is_empty() {
+            let records = connection.load(&wants).await?.records;
+            loaded.add(take(&mut wants.keys), records);
+        }
+        let mut world = World::new(now, loaded, batch.len());
         let mut usable = Ok(());
         for job in batch.iter_mut().filter_map(|command| command.job.as_mut()) {
             usable = usable.and(job.decide(&mut world));
         }
         wants.keys = world.take_missing();
         if wants.keys.is_empty() {
-            return usable.and_then(|()| world.into_changes());
+            usable?;
+            return Ok((world.into_changes()?, undisturbed));
         }
     }
 }

@@ -10,7 +10,7 @@ use std::{
     collections::BTreeMap,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU32, Ordering},
+        atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering},
     },
 };
 
@@ -44,6 +44,8 @@ pub(crate) struct Engine {
     owner: Owner,
     /// The last term that was offered for a lease. Zero if this process never tried an effect.
     terms: AtomicU32,
+    /// The next attempt's ticket. It starts at random, so that no two owners' meet.
+    tickets: AtomicU64,
     queue: Submitter<Command>,
     readers: Readers,
     wake: Arc<Wake>,
@@ -78,6 +80,7 @@ impl Engine {
             enforces,
             owner,
             terms: AtomicU32::new(0),
+            tickets: AtomicU64::new(uuid::Uuid::new_v4().as_u64_pair().1),
             queue,
             readers: Readers::new(store),
             wake,

@@ -121,7 +121,7 @@ pub(crate) fn check_cursor(after: Option<&str>) -> Result<&str, Error> {
 }
 
 fn page<T: DeserializeOwned>(
-    Snapshot { now, records }: Snapshot,
+    Snapshot { now, records, .. }: Snapshot,
     limit: usize,
     position: impl Fn(&Record) -> Option<String>,
 ) -> Result<(Page<T>, Now), Error> {

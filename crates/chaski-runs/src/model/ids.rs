@@ -99,7 +99,7 @@ macro_rules! hexadecimal {
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&to_hex(&self.0))
+                f.pad(to_hex(&self.0, &mut [0; 64]))
             }
         }
     )*};
@@ -119,9 +119,11 @@ impl fmt::Debug for Digest {
     }
 }
 
-fn to_hex(bytes: &[u8]) -> String {
-    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
-    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+fn to_hex<'a>(bytes: &[u8], digits: &'a mut [u8; 64]) -> &'a str {
+    for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(bytes) {
+        *pair = [byte >> 4, byte & 15].map(|nibble| b"0123456789abcdef"[usize::from(nibble)]);
+    }
+    str::from_utf8(&digits[..bytes.len() * 2]).unwrap_or_default()
 }
 
 /// Takes either letter case and surrounding space, as a person may paste it.

@@ -20,7 +20,7 @@ use crate::{Approval, Code, Digest, Effect, EffectStatus, Error, limits::check_r
 #[derive(Debug, Clone)]
 pub(crate) struct Attempt {
     pub(crate) owner: Owner,
-    /// Random. Only a result that carries it settles this attempt.
+    /// Unique. Only a result that carries it settles this attempt.
     pub(crate) ticket: u64,
     /// The term of the owner's lease, if it has to take one.
     pub(crate) term: u32,

@@ -10,6 +10,7 @@ pub(crate) mod kernel;
 pub(crate) mod leases;
 pub(crate) mod ledger;
 pub(crate) mod lifecycle;
+pub(crate) mod loaded;
 pub(crate) mod open_run;
 pub(crate) mod receipts;
 pub(crate) mod records;

@@ -73,6 +73,14 @@ pub(crate) struct Holder {
     pub(crate) grants: Vec<GrantId>,
 }
 
+/// The number in `width` digits, so that its text sorts as it does. `format!` pads far more slowly.
+fn padded(number: u64, width: usize) -> String {
+    let mut digits = vec![b'0'; width];
+    let tenths = std::iter::successors(Some(number), |rest| Some(rest / 10));
+    digits.iter_mut().rev().zip(tenths).for_each(|(digit, rest)| *digit += (rest % 10) as u8);
+    String::from_utf8(digits).unwrap_or_default()
+}
+
 /// The prefixes of ranks. Each listing reads one of them.
 pub(crate) mod ranks {
     /// Runs that are not final, by creation.
@@ -90,7 +98,7 @@ pub(crate) mod ranks {
     }
 
     pub(crate) fn time(at: crate::Timestamp) -> String {
-        format!("{:019}", at.as_millis().max(0))
+        super::padded(at.as_millis().max(0).unsigned_abs(), 19)
     }
 }
 
@@ -99,7 +107,7 @@ impl Stored for RunRecord {
         let RunInfo { id, state, created_at, updated_at, .. } = &self.info;
         let (prefix, at) =
             if state.is_final() { (ranks::OVER, updated_at) } else { (ranks::LIVE, created_at) };
-        Some(format!("{prefix}{} {id}", ranks::time(*at)))
+        Some([prefix, &ranks::time(*at), " ", id.as_str()].concat())
     }
 }
 
@@ -107,7 +115,7 @@ impl Stored for StepRecord {
     fn rank(&self) -> Option<String> {
         let Effect { status, started_at, key, .. } = &self.entry.as_ref()?.effect;
         let open = matches!(status, EffectStatus::InFlight | EffectStatus::Uncertain);
-        open.then(|| format!("{}{} {key}", ranks::OPEN, ranks::time(*started_at)))
+        open.then(|| [ranks::OPEN, &ranks::time(*started_at), " ", &key.to_string()].concat())
     }
 }
 
@@ -136,11 +144,13 @@ pub(crate) mod keys {
     use super::*;
 
     pub(crate) const APPROVAL: &str = "approval";
+    pub(crate) const EVENT: &str = "event";
+    pub(crate) const RECEIPT: &str = "receipt";
     pub(crate) const RUN: &str = "run";
     pub(crate) const STEP: &str = "step";
 
-    fn key(scope: &str, kind: &str, id: impl ToString) -> Key {
-        Key { scope: scope.into(), kind: kind.into(), id: id.to_string() }
+    fn key(scope: &str, kind: &str, id: impl Into<String>) -> Key {
+        Key { scope: scope.into(), kind: kind.into(), id: id.into() }
     }
 
     pub(crate) fn run(run: &RunId) -> Key {
@@ -148,11 +158,11 @@ pub(crate) mod keys {
     }
 
     pub(crate) fn event(run: &RunId, number: u64) -> Key {
-        key(run.as_str(), "event", format_args!("{number:020}"))
+        key(run.as_str(), EVENT, padded(number, 20))
     }
 
     pub(crate) fn receipt(run: &RunId, number: u64) -> Key {
-        key(run.as_str(), "receipt", format_args!("{number:020}"))
+        key(run.as_str(), RECEIPT, padded(number, 20))
     }
 
     pub(crate) fn step(run: &RunId, step: &str) -> Key {
@@ -173,30 +183,30 @@ pub(crate) mod keys {
     }
 
     pub(crate) fn artifact(run: &RunId, digest: impl ToString) -> Key {
-        key(run.as_str(), "artifact", digest)
+        key(run.as_str(), "artifact", digest.to_string())
     }
 
     /// Not JSON: an artifact's bytes.
     pub(crate) fn content(run: &RunId, digest: Digest) -> Key {
-        key(run.as_str(), "content", digest)
+        key(run.as_str(), "content", digest.to_string())
     }
 
     pub(crate) fn approval(nonce: Nonce) -> Key {
-        key("", APPROVAL, nonce)
+        key("", APPROVAL, nonce.to_string())
     }
 
     pub(crate) fn grant(id: &GrantId) -> Key {
-        key("", "grant", id)
+        key("", "grant", id.as_str())
     }
 
     pub(crate) fn holder(principal: &Principal) -> Key {
         // No part holds a control character, so no two principals give the same text.
         let parts = [principal.namespace(), principal.owner(), principal.subject()];
-        key("", "holder", Digest::of(parts.join("\n").as_bytes()))
+        key("", "holder", Digest::of(parts.join("\n").as_bytes()).to_string())
     }
 
     pub(crate) fn lease(owner: OwnerId) -> Key {
-        key("", "lease", owner.0)
+        key("", "lease", owner.0.to_string())
     }
 
     /// Comes before every lease.
@@ -211,12 +221,12 @@ pub(crate) mod locks {
 
     /// Covers the run's own records and its approvals.
     pub(crate) fn run(run: &RunId) -> String {
-        format!("run\n{run}")
+        ["run", run.as_str()].join("\n")
     }
 
     /// Covers whole chains, since delegation crosses no namespace or owner.
     pub(crate) fn grants(principal: &Principal) -> String {
-        format!("grants\n{}\n{}", principal.namespace(), principal.owner())
+        ["grants", principal.namespace(), principal.owner()].join("\n")
     }
 
     /// Keeps two owners from issuing one id at once.

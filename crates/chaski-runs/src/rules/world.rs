@@ -1,49 +1,36 @@
 //! The records of one batch, as its rules see and change them.
 
-use std::any::Any;
-
 use chaski_core::Now;
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
-use super::records::{Stored, corrupt, decode};
+use super::{
+    loaded::{Encode, Loaded},
+    records::{Stored, corrupt},
+};
 use crate::{
     Error, RunId, StoreError, StoreErrorKind,
     store::{Changes, Key, Record},
 };
 
-/// What the transaction has read. A key that maps to `None` is known not to exist.
-pub(crate) type Loaded = HashMap<Key, Option<Record>>;
-
 /// One pass of a batch over what is loaded. Each rule sees the changes of those before it.
 pub(crate) struct World<'a> {
     pub(crate) now: Now,
-    loaded: &'a Loaded,
+    loaded: &'a mut Loaded,
     slots: HashMap<Key, Slot>,
     removed_scopes: Vec<String>,
     missing: HashSet<Key>,
 }
 
 enum Slot {
-    Read(Box<dyn Encode>),
     Written(Box<dyn Encode>),
     Bytes(Vec<u8>),
     Removed,
 }
 
-trait Encode: Any + Send {
-    fn encode(&self, key: Key) -> Result<Record, StoreError>;
-}
-
-impl<T: Stored> Encode for T {
-    fn encode(&self, key: Key) -> Result<Record, StoreError> {
-        let data = serde_json::to_vec(self).map_err(|error| corrupt(&key).with_source(error))?;
-        Ok(Record { key, rank: self.rank(), data })
-    }
-}
-
 impl<'a> World<'a> {
-    pub(crate) fn new(now: Now, loaded: &'a Loaded) -> Self {
-        let (slots, missing) = Default::default();
+    pub(crate) fn new(now: Now, loaded: &'a mut Loaded, commands: usize) -> Self {
+        // A step of a call writes four records.
+        let (slots, missing) = (HashMap::with_capacity(commands * 4), HashSet::default());
         Self { now, loaded, slots, removed_scopes: Vec::new(), missing }
     }
 
@@ -51,19 +38,15 @@ impl<'a> World<'a> {
     /// sees: the batch loads it and starts over.
     pub(crate) fn get<T: Stored>(&mut self, key: &Key) -> Result<Option<T>, Error> {
         match self.slots.get(key) {
-            Some(Slot::Read(value) | Slot::Written(value)) => {
-                let value = (&**value as &dyn Any).downcast_ref::<T>();
-                return Ok(Some(value.ok_or_else(|| corrupt(key))?.clone()));
+            Some(Slot::Written(value)) => Ok(Some(value.copy(key)?)),
+            Some(Slot::Bytes(_)) => Err(corrupt(key).into()),
+            Some(Slot::Removed) => Ok(None),
+            None if self.removed_scopes.contains(&key.scope) => Ok(None),
+            None => {
+                self.need([key])?;
+                Ok(self.loaded.get(key)?)
             }
-            Some(Slot::Bytes(_)) => return Err(corrupt(key).into()),
-            Some(Slot::Removed) => return Ok(None),
-            None if self.removed_scopes.contains(&key.scope) => return Ok(None),
-            None => self.need([key])?,
         }
-        let Some(Some(record)) = self.loaded.get(key) else { return Ok(None) };
-        let value: T = decode(record)?;
-        self.slots.insert(key.clone(), Slot::Read(Box::new(value.clone())));
-        Ok(Some(value))
     }
 
     /// A record that another one refers to, and so must exist.
@@ -78,7 +61,7 @@ impl<'a> World<'a> {
     ) -> Result<(), Error> {
         let mut complete = true;
         for key in keys {
-            if !self.slots.contains_key(key) && !self.loaded.contains_key(key) {
+            if !self.loaded.has(key) && !self.slots.contains_key(key) {
                 self.missing.insert(key.clone());
                 complete = false;
             }
@@ -111,14 +94,28 @@ impl<'a> World<'a> {
         self.missing.drain().collect()
     }
 
+    /// What to write. The loaded records follow it, so they are void if it is not committed.
     pub(crate) fn into_changes(self) -> Result<Changes, StoreError> {
         let mut changes = Changes { removed_scopes: self.removed_scopes, ..Changes::default() };
+        if !changes.removed_scopes.is_empty() {
+            self.loaded.clear();
+        }
+        changes.written.reserve(self.slots.len());
         for (key, slot) in self.slots {
             match slot {
-                Slot::Read(_) => {}
-                Slot::Written(value) => changes.written.push(value.encode(key)?),
-                Slot::Bytes(data) => changes.written.push(Record { key, rank: None, data }),
-                Slot::Removed => changes.removed.push(key),
+                Slot::Written(value) => {
+                    let record = value.encode(key)?;
+                    self.loaded.replace(&record, value);
+                    changes.written.push(record);
+                }
+                Slot::Bytes(data) => {
+                    self.loaded.forget(&key);
+                    changes.written.push(Record { key, rank: None, data });
+                }
+                Slot::Removed => {
+                    self.loaded.forget(&key);
+                    changes.removed.push(key);
+                }
             }
         }
         changes.written.sort_unstable_by(|a, b| a.key.cmp(&b.key));

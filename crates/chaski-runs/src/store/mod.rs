@@ -14,7 +14,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub use chaski_core::Now;
 
-use crate::StoreError;
+use crate::{StoreError, rules::records::keys};
 
 /// A place where runs are kept. Any number of processes may share one.
 #[async_trait]
@@ -88,6 +88,14 @@ pub struct Key {
     pub id: String,
 }
 
+impl Key {
+    /// Whether its record is an entry in a log: written once, with no rank, and seldom read by
+    /// key. A store may put off indexing such records.
+    pub fn is_log_entry(&self) -> bool {
+        self.kind == keys::EVENT || self.kind == keys::RECEIPT
+    }
+}
+
 /// What a store keeps.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Record {
@@ -144,12 +152,15 @@ pub struct Snapshot {
     pub now: Now,
     /// The records.
     pub records: Vec<Record>,
+    /// In a transaction's first load: no other connection has committed since this one's last
+    /// transaction, so that what it read and wrote then need not be read again. `false` is always safe.
+    pub undisturbed: bool,
 }
 
 impl Snapshot {
     /// These records, read at this time.
     pub fn new(now: Now, records: Vec<Record>) -> Self {
-        Self { now, records }
+        Self { now, records, undisturbed: false }
     }
 }
 

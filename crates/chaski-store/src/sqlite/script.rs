@@ -7,7 +7,7 @@ use sqlx::{
 };
 
 /// The most rows in one statement. Each count of rows is a statement to prepare and to cache.
-const MAX_ROWS: usize = 64;
+const MAX_ROWS: usize = 128;
 /// Writes of up to this many rows in all go to SQLite's thread as one piece. The trip there costs
 /// more than they do, and there are few enough such pieces to cache.
 const SMALL: usize = 4;
