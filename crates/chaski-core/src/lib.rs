@@ -9,7 +9,9 @@ mod error;
 pub mod group_commit;
 #[doc(hidden)]
 pub mod lease;
+mod watch;
 
 pub use address::{Address, AddressError};
 pub use clock::{Clock, ManualClock, Now, Timestamp};
 pub use error::{StoreError, StoreErrorKind};
+pub use watch::Watch;

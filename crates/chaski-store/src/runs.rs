@@ -1,5 +1,7 @@
 //! [`SqlStore`] as a store of runs, in the same database as the router's.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use chaski_runs::store::{Connection, Key, Record, Store, Watch};
 
@@ -8,7 +10,7 @@ use crate::postgres;
 use crate::{SqlStore, error::Result, sqlite, store::Backend};
 
 /// A row of `run_records`.
-pub(crate) type Row = (String, String, String, Option<String>, Vec<u8>);
+pub(crate) type Row = (Arc<str>, Arc<str>, Arc<str>, Option<String>, Vec<u8>);
 
 pub(crate) fn record((scope, kind, id, rank, data): Row) -> Record {
     Record { key: Key { scope, kind, id }, rank, data }

@@ -39,11 +39,8 @@ impl Engine {
                     continue;
                 }
                 Decision::Updates(updates) => {
-                    let give_up = |until: Until| match &command {
-                        Command::GiveUp { ticket, .. } => until == Until::Settled(*ticket),
-                        Command::Handed(_) => until == Until::AdapterAnswers,
-                        _ => false,
-                    };
+                    let was_busy = matches!(command, Command::Handed(_));
+                    let give_up = |until: Until| was_busy && until == Until::AdapterAnswers;
                     for (id, update) in updates {
                         let receipt = update.map(|it| it.receipt).map_err(Halt::into_error);
                         self.waiters.update(id, &receipt, give_up);
@@ -56,7 +53,6 @@ impl Engine {
                 Command::Job(job) => job.answer(self),
                 Command::Handed(handed) => self.calls.recorded(&handed),
                 Command::Tick { reply, .. } => ticks.push(reply),
-                // A wait that began in this same batch was not yet there to be looked at again.
                 Command::GiveUp { id, ticket } => {
                     if let Some(known) = self.waiters.receipt(id).cloned() {
                         self.waiters.release(id, &Ok(known), |it| it == Until::Settled(ticket));

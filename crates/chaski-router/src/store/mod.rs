@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use batch::{Changes, Found, Query, Snapshot, Wants};
-pub use chaski_core::Now;
+pub use chaski_core::{Now, Watch};
 pub use message::{Envelope, Fingerprint, Outcome};
 pub use records::{LeaseRecord, NameKey, NameRecord, SessionRecord, Settings};
 
@@ -69,13 +69,4 @@ pub trait Connection: Send {
 
     /// Releases what the connection holds. No call follows.
     async fn close(&mut self) {}
-}
-
-/// Tells a router that it should look at the store.
-#[async_trait]
-pub trait Watch: Send {
-    /// Waits until another connection has committed, or a manual clock has moved, since the last
-    /// return. It is a hint: a false one is harmless, and a lost one delays the router by up to
-    /// a second. The future may be dropped at any time.
-    async fn changed(&mut self);
 }

@@ -126,7 +126,7 @@ impl Writer {
                 connection.rollback().await;
                 return Ok(undisturbed);
             }
-            let runs = changes.written.iter().filter(|record| record.key.kind == keys::RUN);
+            let runs = changes.written.iter().filter(|record| &*record.key.kind == keys::RUN);
             let bells = self.wake.bells_of(runs.map(|record| &*record.key.scope));
             connection.commit(changes).await?;
             metrics::histogram!("chaski_runs_batch_size").record(batch.len() as f64);

@@ -81,7 +81,7 @@ impl Engine {
         limit: usize,
     ) -> Result<(Page<T>, Now), Error> {
         let snapshot = self.read(Query::Scope { after, limit }).await?;
-        page(snapshot, limit, |record| Some(record.key.id.clone()))
+        page(snapshot, limit, |record| Some(record.key.id.to_string()))
     }
 
     /// The records of `kind` whose rank begins with `prefix` and follows `after`.

@@ -43,7 +43,7 @@ impl Engine {
                 }
             }
             let Some(next) = page.next else { return Ok(()) };
-            after.id = next;
+            after.id = next.into();
         }
     }
 

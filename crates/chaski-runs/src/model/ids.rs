@@ -29,6 +29,10 @@ impl RunId {
         &self.0
     }
 
+    pub(crate) fn shared(&self) -> Arc<str> {
+        self.0.clone()
+    }
+
     /// Begins with the time, so that new runs lie together in a store's index.
     pub(crate) fn generate() -> Self {
         let millis = crate::Clock::default().now().time.as_millis();

@@ -1,5 +1,7 @@
 //! The stored format: each kind of record, its key and its rank.
 
+use std::sync::{Arc, LazyLock};
+
 use chaski_core::lease::{Lease, OwnerId, Tenure};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -149,69 +151,81 @@ pub(crate) mod keys {
     pub(crate) const RUN: &str = "run";
     pub(crate) const STEP: &str = "step";
 
-    fn key(scope: &str, kind: &str, id: impl Into<String>) -> Key {
-        Key { scope: scope.into(), kind: kind.into(), id: id.into() }
+    /// A constant as an `Arc<str>`, without an allocation each time.
+    macro_rules! shared {
+        ($text:expr) => {{
+            static TEXT: LazyLock<Arc<str>> = LazyLock::new(|| $text.into());
+            TEXT.clone()
+        }};
+    }
+
+    fn within(run: &RunId, kind: Arc<str>, id: impl Into<Arc<str>>) -> Key {
+        Key { scope: run.shared(), kind, id: id.into() }
+    }
+
+    fn global(kind: Arc<str>, id: impl Into<Arc<str>>) -> Key {
+        Key { scope: Arc::default(), kind, id: id.into() }
     }
 
     pub(crate) fn run(run: &RunId) -> Key {
-        key(run.as_str(), RUN, "")
+        within(run, shared!(RUN), Arc::<str>::default())
     }
 
     pub(crate) fn event(run: &RunId, number: u64) -> Key {
-        key(run.as_str(), EVENT, padded(number, 20))
+        within(run, shared!(EVENT), padded(number, 20))
     }
 
     pub(crate) fn receipt(run: &RunId, number: u64) -> Key {
-        key(run.as_str(), RECEIPT, padded(number, 20))
+        within(run, shared!(RECEIPT), padded(number, 20))
     }
 
     pub(crate) fn step(run: &RunId, step: &str) -> Key {
-        key(run.as_str(), STEP, step)
+        within(run, shared!(STEP), step)
     }
 
     pub(crate) fn question(run: &RunId, step: &str) -> Key {
-        key(run.as_str(), "question", step)
+        within(run, shared!("question"), step)
     }
 
     pub(crate) fn outcome(run: &RunId) -> Key {
-        key(run.as_str(), "outcome", "")
+        within(run, shared!("outcome"), "")
     }
 
     /// Not JSON: the version in eight big-endian bytes, then the host's bytes.
     pub(crate) fn checkpoint(run: &RunId) -> Key {
-        key(run.as_str(), "checkpoint", "")
+        within(run, shared!("checkpoint"), "")
     }
 
     pub(crate) fn artifact(run: &RunId, digest: impl ToString) -> Key {
-        key(run.as_str(), "artifact", digest.to_string())
+        within(run, shared!("artifact"), digest.to_string())
     }
 
     /// Not JSON: an artifact's bytes.
     pub(crate) fn content(run: &RunId, digest: Digest) -> Key {
-        key(run.as_str(), "content", digest.to_string())
+        within(run, shared!("content"), digest.to_string())
     }
 
     pub(crate) fn approval(nonce: Nonce) -> Key {
-        key("", APPROVAL, nonce.to_string())
+        global(shared!(APPROVAL), nonce.to_string())
     }
 
     pub(crate) fn grant(id: &GrantId) -> Key {
-        key("", "grant", id.as_str())
+        global(shared!("grant"), id.as_str())
     }
 
     pub(crate) fn holder(principal: &Principal) -> Key {
         // No part holds a control character, so no two principals give the same text.
         let parts = [principal.namespace(), principal.owner(), principal.subject()];
-        key("", "holder", Digest::of(parts.join("\n").as_bytes()).to_string())
+        global(shared!("holder"), Digest::of(parts.join("\n").as_bytes()).to_string())
     }
 
     pub(crate) fn lease(owner: OwnerId) -> Key {
-        key("", "lease", owner.0.to_string())
+        global(shared!("lease"), owner.0.to_string())
     }
 
     /// Comes before every lease.
     pub(crate) fn leases() -> Key {
-        key("", "lease", "")
+        global(shared!("lease"), "")
     }
 }
 

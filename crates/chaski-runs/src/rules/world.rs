@@ -41,7 +41,7 @@ impl<'a> World<'a> {
             Some(Slot::Written(value)) => Ok(Some(value.copy(key)?)),
             Some(Slot::Bytes(_)) => Err(corrupt(key).into()),
             Some(Slot::Removed) => Ok(None),
-            None if self.removed_scopes.contains(&key.scope) => Ok(None),
+            None if self.removed_scopes.iter().any(|scope| *scope == *key.scope) => Ok(None),
             None => {
                 self.need([key])?;
                 Ok(self.loaded.get(key)?)
@@ -85,7 +85,7 @@ impl<'a> World<'a> {
     }
 
     pub(crate) fn remove_run(&mut self, run: &RunId) {
-        self.slots.retain(|key, _| key.scope != run.as_str());
+        self.slots.retain(|key, _| *key.scope != *run.as_str());
         self.removed_scopes.push(run.to_string());
     }
 

@@ -53,7 +53,7 @@ impl Store for MemoryStore {
 #[derive(Default)]
 struct Tables {
     records: BTreeMap<Key, Record>,
-    ranks: BTreeMap<(String, String), Key>,
+    ranks: BTreeMap<(Arc<str>, String), Key>,
 }
 
 impl Tables {
@@ -74,7 +74,7 @@ impl Tables {
 
     fn apply(&mut self, changes: Changes) {
         for scope in changes.removed_scopes {
-            let first = Key { scope, kind: String::new(), id: String::new() };
+            let first = Key { scope: scope.into(), kind: "".into(), id: "".into() };
             let keys: Vec<_> = self.after(&first).map(|record| record.key.clone()).collect();
             keys.iter().for_each(|key| self.remove(key));
         }
@@ -127,8 +127,8 @@ impl Connection for MemoryConnection {
             }
             Query::Ranked { kind, after, before, limit } => {
                 let later =
-                    tables.ranks.range((Excluded((kind.clone(), after.clone())), Unbounded));
-                let within = later.take_while(|((other, rank), _)| other == kind && rank < before);
+                    tables.ranks.range((Excluded((kind.as_str().into(), after.clone())), Unbounded));
+                let within = later.take_while(|((other, rank), _)| **other == **kind && rank < before);
                 within.take(*limit).map(|(_, key)| tables.records[key].clone()).collect()
             }
         };

@@ -12,7 +12,7 @@ pub(crate) mod memory;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-pub use chaski_core::Now;
+pub use chaski_core::{Now, Watch};
 
 use crate::{StoreError, rules::records::keys};
 
@@ -68,31 +68,22 @@ pub trait Connection: Send {
     async fn close(&mut self) {}
 }
 
-/// Tells a process that it should look at the store.
-#[async_trait]
-pub trait Watch: Send {
-    /// Waits until another process has committed, or a manual clock has moved, since the last
-    /// return. It is a hint: a false one is harmless, and a lost one delays a waiter by up to a
-    /// second. The future may be dropped at any time.
-    async fn changed(&mut self);
-}
-
 /// The name of a record. Its three parts together take less than 2,600 bytes.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
     /// The id of the run that it is removed with, or empty.
-    pub scope: String,
+    pub scope: Arc<str>,
     /// What sort of record it is, such as `event`.
-    pub kind: String,
+    pub kind: Arc<str>,
     /// Which one of that sort.
-    pub id: String,
+    pub id: Arc<str>,
 }
 
 impl Key {
-    /// Whether its record is an entry in a log: written once, with no rank, and seldom read by
-    /// key. A store may put off indexing such records.
+    /// Whether its record is an entry in a log: it has no rank, is written once, and goes only
+    /// with its scope. It is seldom read by key, so a store may put off indexing it.
     pub fn is_log_entry(&self) -> bool {
-        self.kind == keys::EVENT || self.kind == keys::RECEIPT
+        matches!(&*self.kind, keys::EVENT | keys::RECEIPT)
     }
 }
 

@@ -1,5 +1,5 @@
 
--- All that runs keep: runs, events, steps, approvals, receipts, checkpoints, artifacts, grants and
+-- All that runs keep but their logs: runs, steps, approvals, checkpoints, artifacts, grants and
 -- leases. `scope` is the id of the run that a record is pruned with, or empty. `data` is JSON,
 -- except for the kinds `checkpoint` and `content`.
 --
@@ -18,11 +18,27 @@ CREATE TABLE run_records (
 ) STRICT;
 CREATE INDEX run_records_by_rank ON run_records (kind, rank) WHERE rank IS NOT NULL;
 
--- Events and receipts of busy commits, on their way to run_records. To index them at once would
--- write two pages for each run in each commit.
-CREATE TABLE run_recent (
+-- Events and receipts. Rows are appended and pruned, never changed.
+CREATE TABLE run_log (
+    seq INTEGER PRIMARY KEY,
     scope TEXT NOT NULL,
     kind TEXT NOT NULL,
     id TEXT NOT NULL,
     data BLOB NOT NULL
 ) STRICT;
+
+-- To index them at once would write two pages for each run in each commit, so they come here later.
+CREATE TABLE run_log_index (
+    scope TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    id TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    PRIMARY KEY (scope, kind, id)
+) STRICT, WITHOUT ROWID;
+
+-- Rows up to this seq are in run_log_index. Later ones are found by a scan.
+CREATE TABLE run_log_mark (
+    id INTEGER PRIMARY KEY CHECK (id = 1),
+    indexed_through INTEGER NOT NULL
+) STRICT;
+INSERT INTO run_log_mark VALUES (1, 0);

@@ -2,9 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use chaski_core::Clock;
+use async_trait::async_trait;
+use chaski_core::{Clock, Watch};
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
-use tokio::{sync::Notify, task::AbortHandle, time::sleep};
+use tokio::{sync::Notify, task::AbortHandle, time::{Instant, sleep, sleep_until}};
 
 /// Under heavy traffic, others' commits are looked at no more often than this.
 const MIN_INTERVAL: Duration = Duration::from_millis(5);
@@ -36,9 +37,11 @@ impl Changes {
         });
         Self { heard, clock, task: task.abort_handle() }
     }
+}
 
-    /// Waits until another connection may have committed, or a manual clock has moved.
-    pub(crate) async fn changed(&mut self) {
+#[async_trait]
+impl Watch for Changes {
+    async fn changed(&mut self) {
         tokio::select! {
             biased;
             () = self.heard.notified() => {}
@@ -65,18 +68,18 @@ async fn listen(
     listener.listen(channel).await?;
     // Anything may have happened while nobody listened.
     heard.notify_one();
-    let mut last_told = tokio::time::Instant::now();
-    while let Some(notification) = listener.try_recv().await? {
-        if notification.payload() != own {
-            // What arrives during this pause is covered by the one signal after it.
-            let pause = tokio::time::timeout_at(last_told + MIN_INTERVAL, async {
-                while listener.try_recv().await?.is_some() {}
-                Err::<(), _>(sqlx::Error::PoolClosed)
-            });
-            pause.await.unwrap_or(Ok(()))?;
-            heard.notify_one();
-            last_told = tokio::time::Instant::now();
+    let (mut quiet_until, mut untold) = (Instant::now(), false);
+    loop {
+        tokio::select! {
+            biased;
+            () = sleep_until(quiet_until), if untold => {
+                heard.notify_one();
+                (quiet_until, untold) = (Instant::now() + MIN_INTERVAL, false);
+            }
+            received = listener.try_recv() => match received? {
+                Some(notification) => untold |= notification.payload() != own,
+                None => return Ok(()),
+            },
         }
     }
-    Ok(())
 }

@@ -15,7 +15,6 @@ use sqlx::{
 use super::{
     Database, Topic, error,
     link::{Link, Mode},
-    listen,
 };
 use crate::{
     error::{Result, check_format, damaged},
@@ -109,7 +108,7 @@ impl RunsConnection {
     }
 
     async fn try_read(&mut self, query: &Query) -> Result<Snapshot> {
-        let range = |sql: &'static str, bounds: [&String; 3], most| {
+        let range = |sql: &'static str, bounds: [&str; 3], most| {
             bounds.into_iter().fold(sqlx::query(sql), Statement::bind).bind(limit(most))
         };
         self.link.connect().await?;
@@ -181,13 +180,6 @@ impl Connection for RunsConnection {
 
     async fn close(&mut self) {
         self.link.close().await;
-    }
-}
-
-#[async_trait]
-impl Watch for listen::Changes {
-    async fn changed(&mut self) {
-        Self::changed(self).await;
     }
 }
 

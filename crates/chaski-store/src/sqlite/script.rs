@@ -1,6 +1,6 @@
 //! The writes of one transaction, as few statements with many rows each.
 
-use std::iter::Peekable;
+use std::{iter::Peekable, sync::Arc};
 
 use sqlx::{
     Arguments, AssertSqlSafe, Encode, Sqlite, SqliteConnection, Type, sqlite::SqliteArguments,
@@ -31,6 +31,7 @@ pub(super) enum Value {
     Null,
     Integer(i64),
     Text(String),
+    Shared(Arc<str>),
     Blob(Vec<u8>),
 }
 
@@ -116,6 +117,7 @@ impl Statement {
                 Value::Null => add(&mut arguments, None::<i64>),
                 Value::Integer(integer) => add(&mut arguments, integer),
                 Value::Text(text) => add(&mut arguments, text),
+                Value::Shared(text) => add(&mut arguments, text),
                 Value::Blob(bytes) => add(&mut arguments, bytes),
             }?;
         }
@@ -138,7 +140,8 @@ values_from! {
     bool => |flag| Self::Integer(flag.into()),
     chaski_core::Timestamp => |time| Self::Integer(time.as_millis()),
     String => |text| Self::Text(text),
-    &str => |text| Self::Text(text.into()),
+    Arc<str> => |text| Self::Shared(text),
+    &str => |text| Self::Shared(text.into()),
     Vec<u8> => |bytes| Self::Blob(bytes),
     &[u8] => |bytes| Self::Blob(bytes.into()),
 }

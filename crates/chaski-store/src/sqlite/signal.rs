@@ -12,7 +12,8 @@ use std::{
     time::Duration,
 };
 
-use chaski_core::{Clock, lease::OwnerId};
+use async_trait::async_trait;
+use chaski_core::{Clock, Watch, lease::OwnerId};
 use tokio::time::{Instant, sleep_until};
 
 use super::lock::open_beside;
@@ -76,9 +77,9 @@ impl Shared {
     }
 }
 
-impl Changes {
-    /// Waits until another connection may have committed, or a manual clock has moved.
-    pub(crate) async fn changed(&mut self) {
+#[async_trait]
+impl Watch for Changes {
+    async fn changed(&mut self) {
         loop {
             tokio::select! {
                 biased;

@@ -4,6 +4,7 @@
 //! its sessions' row locks in address order. So nodes that serve different sessions commit side by
 //! side, and none can deadlock.
 
+mod decoded;
 mod queries;
 mod read;
 mod write;
@@ -16,9 +17,9 @@ use chaski_router::{
 use foldhash::HashMap;
 use sqlx::types::Uuid;
 
+use self::decoded::Decoded;
 use super::{
     link::{Link, Mode},
-    listen,
 };
 use crate::{StoreErrorKind, error::Result};
 
@@ -26,6 +27,7 @@ pub(crate) struct RouterConnection {
     link: Link,
     /// The sessions that the open transaction has locked, and addresses that have none.
     locked: HashMap<Address, Option<SessionRecord>>,
+    decoded: Decoded,
     /// The settings as last read, beside their text.
     settings: (Option<String>, Settings),
 }
@@ -36,7 +38,8 @@ fn uuid(id: &MessageId) -> Uuid {
 
 impl RouterConnection {
     pub(crate) fn new(link: Link) -> Self {
-        Self { link, locked: HashMap::default(), settings: Default::default() }
+        let (locked, decoded, settings) = Default::default();
+        Self { link, locked, decoded, settings }
     }
 
     async fn try_load(&mut self, wants: &Wants) -> Result<Snapshot> {
@@ -90,12 +93,5 @@ impl Connection for RouterConnection {
 
     async fn close(&mut self) {
         self.link.close().await;
-    }
-}
-
-#[async_trait]
-impl Watch for listen::Changes {
-    async fn changed(&mut self) {
-        Self::changed(self).await;
     }
 }

@@ -16,7 +16,7 @@ use chaski_router::{
 use foldhash::HashMap;
 
 use self::{messages::Waiting, tail::Tail};
-use super::{link::Link, script::Script, signal};
+use super::{link::Link, script::Script};
 use crate::error::Result;
 
 pub(crate) struct RouterConnection {
@@ -106,12 +106,5 @@ impl Connection for RouterConnection {
             tracing::debug!(%error, "recent messages stay unindexed until the next write");
         }
         self.link.close().await;
-    }
-}
-
-#[async_trait]
-impl Watch for signal::Changes {
-    async fn changed(&mut self) {
-        Self::changed(self).await;
     }
 }
