@@ -76,6 +76,7 @@ impl Case {
     }
 
     /// Names the row of an earlier public design that this case restates.
+    #[doc(hidden)]
     #[must_use]
     pub fn restates(mut self, reference: &'static str) -> Self {
         self.reference = Some(reference);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::{Cell, Status};
 
@@ -14,11 +14,19 @@ pub(crate) const LIFECYCLE_CASES: usize = 19;
 /// Every case against every target. It holds no time and nothing of the machine that made it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Matrix {
+    #[serde(deserialize_with = "known_version")]
     version: u32,
     targets: Vec<String>,
     #[serde(default)]
     claims: BTreeMap<String, String>,
     rows: Vec<Row>,
+}
+
+fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    match u32::deserialize(deserializer)? {
+        VERSION => Ok(VERSION),
+        other => Err(de::Error::custom(MatrixError::UnknownVersion(other))),
+    }
 }
 
 /// One case, and its cell in each column that takes part.

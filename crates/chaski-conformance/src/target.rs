@@ -37,6 +37,7 @@ impl Target {
 
     /// The column `none`, for cases that need no store. It offers `()`. A run that is not given
     /// this column adds it.
+    #[doc(hidden)]
     pub fn none() -> Self {
         Self::new(NONE, "Rows that need no store. Each runs once.")
             .offers(async || Ok(()))

@@ -215,6 +215,16 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_caller_that_is_ready_to_run_joins_the_batch() {
+        let (submitter, intake) = channel();
+        submitter.submit(1).await.unwrap();
+        tokio::spawn(async move { submitter.submit(2).await });
+        let mut engine = Numbers { error: error(), batches: vec![], failed: vec![] };
+        run(&mut engine, intake).await;
+        assert_eq!(engine.batches, [[1, 2]]);
+    }
+
+    #[tokio::test]
     async fn one_bad_command_fails_alone_and_order_holds() {
         let engine = commit_all(10..17, error()).await;
         assert_eq!(

@@ -49,7 +49,7 @@ impl Connection for Mortal<Box<dyn Connection>> {
         if self.2.load(SeqCst) {
             return Err(dead);
         }
-        let is_intent = changes.written.iter().any(|record| record.key.kind == "lease");
+        let is_intent = changes.written.iter().any(|record| &*record.key.kind == "lease");
         self.0.commit(changes).await?;
         self.2.store(is_intent && self.1 != Death::Never, SeqCst);
         if is_intent && self.1 == Death::BeforeTheSend { Err(dead) } else { Ok(()) }

@@ -61,10 +61,14 @@ fn postgres(schemas: &Arc<Schemas>) -> Target {
     );
     let (target, schemas) =
         (schemas.remedy().into_iter().fold(target, Target::missing), schemas.clone());
-    let for_runs = schemas.clone();
+    let (for_runs, for_index) = (schemas.clone(), schemas.clone());
     let target = runs::in_sql(target, move || {
         let (url, schema) = for_runs.fresh()?;
         Ok((runs::Place { location: url.into(), schema }, ()))
+    });
+    let target = target.offers(async move || {
+        let (url, schema) = for_index.fresh()?;
+        index::world(SqlStore::options().schema(schema).open(&url).await?)
     });
     target.offers(async move || {
         let (clock, (url, schema)) = (ManualClock::new(), schemas.fresh()?);

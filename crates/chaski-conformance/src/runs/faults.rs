@@ -58,7 +58,7 @@ impl Connection for FaultyConnection {
     }
 
     async fn commit(&mut self, changes: Changes) -> Result<(), StoreError> {
-        if changes.written.iter().any(|record| record.key.kind == "grant") {
+        if changes.written.iter().any(|record| &*record.key.kind == "grant") {
             self.check(Outage::GrantWrites)?;
         }
         self.0.commit(changes).await

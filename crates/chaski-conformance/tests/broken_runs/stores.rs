@@ -37,7 +37,7 @@ impl Connection for Flawed<Box<dyn Connection>> {
         let (mut snapshot, Flaw { kind, lock, alter }) = (self.0.load(wants).await?, self.1);
         let applies = wants.locks.iter().any(|held| held.starts_with(lock));
         for Record { data, .. } in
-            snapshot.records.iter_mut().filter(|it| applies && it.key.kind == kind)
+            snapshot.records.iter_mut().filter(|it| applies && &*it.key.kind == kind)
         {
             let mut value = serde_json::from_slice(data).unwrap();
             alter(&mut value);

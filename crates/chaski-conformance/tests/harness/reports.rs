@@ -49,3 +49,11 @@ fn json_reads_back_as_it_was() {
     let matrix = hostile();
     assert_eq!(Matrix::from_json(&matrix.to_json()), Ok(matrix));
 }
+
+#[test]
+fn a_later_version_is_refused_however_it_is_read() {
+    let later = hostile().to_json().replacen(r#""version": 1"#, r#""version": 2"#, 1);
+    let refusal = Matrix::from_json(&later).unwrap_err().to_string();
+    assert!(refusal.contains("version 2"), "{refusal}");
+    assert!(serde_json::from_str::<Matrix>(&later).unwrap_err().to_string().contains(&refusal));
+}

@@ -127,9 +127,8 @@ impl Passage {
             let needs = self.needs().lock(locks::lease(own)).key(keys::lease(own));
             attempt.term = engine.terms.fetch_add(1, Ordering::Relaxed).wrapping_add(1);
             let (request, this) = (self.request.clone(), attempt.clone());
-            let next = engine.apply_to(id, Some(salt), needs, move |run| {
-                ledger::begin(run, &request, &this)
-            });
+            let next = engine
+                .apply_to(id, Some(salt), needs, move |run| ledger::begin(run, &request, &this));
             match next.await? {
                 Next::EndLease(owner) => {
                     Box::pin(engine.end_lease(owner, false)).await?;

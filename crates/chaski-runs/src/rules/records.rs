@@ -252,3 +252,13 @@ pub(crate) mod locks {
         format!("lease\n{}", owner.0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn numbers_are_padded_as_they_are_stored() {
+        for number in [0, 7, 1_000, u64::MAX] {
+            assert_eq!(super::padded(number, 20), format!("{number:020}"));
+        }
+    }
+}

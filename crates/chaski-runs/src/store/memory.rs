@@ -126,9 +126,11 @@ impl Connection for MemoryConnection {
                 of_kind.take(*limit).cloned().collect()
             }
             Query::Ranked { kind, after, before, limit } => {
-                let later =
-                    tables.ranks.range((Excluded((kind.as_str().into(), after.clone())), Unbounded));
-                let within = later.take_while(|((other, rank), _)| **other == **kind && rank < before);
+                let later = tables
+                    .ranks
+                    .range((Excluded((kind.as_str().into(), after.clone())), Unbounded));
+                let within =
+                    later.take_while(|((other, rank), _)| **other == **kind && rank < before);
                 within.take(*limit).map(|(_, key)| tables.records[key].clone()).collect()
             }
         };

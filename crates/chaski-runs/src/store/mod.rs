@@ -80,8 +80,8 @@ pub struct Key {
 }
 
 impl Key {
-    /// Whether its record is an entry in a log: it has no rank, is written once, and goes only
-    /// with its scope. It is seldom read by key, so a store may put off indexing it.
+    /// Whether its record is an entry in a log. One has no rank, and is written only where none
+    /// exists. It is seldom read or removed by key, so a store may put off indexing it.
     pub fn is_log_entry(&self) -> bool {
         matches!(&*self.kind, keys::EVENT | keys::RECEIPT)
     }
@@ -155,7 +155,7 @@ impl Snapshot {
     }
 }
 
-/// What a batch writes, to be applied in the order of the fields. No key appears twice.
+/// What a batch writes, to be applied in the order of the fields. No field has a key twice.
 ///
 /// Any field that a later release adds will be safe to ignore.
 #[derive(Debug, Clone, Default)]

@@ -94,7 +94,7 @@ async fn pruning_leaves_nothing_and_a_new_run_of_that_id_is_a_stranger() {
     for nonce in nonces {
         assert_eq!(code(runs.approval(nonce).await), Code::ApprovalMissing);
     }
-    let after = Key { scope: "r".into(), kind: "event".into(), id: String::new() };
+    let after = Key { scope: "r".into(), kind: "event".into(), id: "".into() };
     let mut connection = host.store.connect().await.unwrap();
     assert!(connection.read(&Query::Scope { after, limit: 1 }).await.unwrap().records.is_empty());
     let reborn = runs.create(new_run("r")).await.unwrap();

@@ -5,7 +5,11 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use chaski_core::{Clock, Watch};
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
-use tokio::{sync::Notify, task::AbortHandle, time::{Instant, sleep, sleep_until}};
+use tokio::{
+    sync::Notify,
+    task::AbortHandle,
+    time::{Instant, sleep, sleep_until},
+};
 
 /// Under heavy traffic, others' commits are looked at no more often than this.
 const MIN_INTERVAL: Duration = Duration::from_millis(5);

@@ -4,6 +4,8 @@ mod contract;
 mod opening;
 #[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(feature = "runs")]
+mod runs;
 mod sqlite;
 
 use chaski_router::*;

@@ -92,7 +92,7 @@ async fn live(s: &Scene<'_>) -> Result<(), Stop> {
 async fn tampered(s: &Scene<'_>) -> Result<(), Stop> {
     s.grant("files", &["read"]).await?;
     try_join_all((0..3).map(|step| s.run.call(read(step)))).await?;
-    let key = Key { scope: "r".into(), kind: "receipt".into(), id: format!("{:020}", 2) };
+    let key = Key { scope: "r".into(), kind: "receipt".into(), id: format!("{:020}", 2).into() };
     let mut wants = Wants::default();
     wants.keys.push(key.clone());
     let mut connection = s.world.store.connect().await?;
@@ -105,7 +105,7 @@ async fn tampered(s: &Scene<'_>) -> Result<(), Stop> {
     }
     for (what, written) in [("an edit", edited), ("a removal", vec![]), ("a repair", original)] {
         let mut changes = Changes::default();
-        changes.removed.extend(written.is_empty().then(|| key.clone()));
+        changes.removed.push(key.clone());
         changes.written = written;
         connection.load(&wants).await?;
         connection.commit(changes).await?;

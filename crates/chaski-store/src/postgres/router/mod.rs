@@ -4,7 +4,6 @@
 //! its sessions' row locks in address order. So nodes that serve different sessions commit side by
 //! side, and none can deadlock.
 
-mod decoded;
 mod queries;
 mod read;
 mod write;
@@ -17,17 +16,13 @@ use chaski_router::{
 use foldhash::HashMap;
 use sqlx::types::Uuid;
 
-use self::decoded::Decoded;
-use super::{
-    link::{Link, Mode},
-};
+use super::link::{Link, Mode};
 use crate::{StoreErrorKind, error::Result};
 
 pub(crate) struct RouterConnection {
     link: Link,
     /// The sessions that the open transaction has locked, and addresses that have none.
     locked: HashMap<Address, Option<SessionRecord>>,
-    decoded: Decoded,
     /// The settings as last read, beside their text.
     settings: (Option<String>, Settings),
 }
@@ -38,8 +33,7 @@ fn uuid(id: &MessageId) -> Uuid {
 
 impl RouterConnection {
     pub(crate) fn new(link: Link) -> Self {
-        let (locked, decoded, settings) = Default::default();
-        Self { link, locked, decoded, settings }
+        Self { link, locked: HashMap::default(), settings: Default::default() }
     }
 
     async fn try_load(&mut self, wants: &Wants) -> Result<Snapshot> {

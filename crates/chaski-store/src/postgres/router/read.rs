@@ -2,7 +2,7 @@
 
 use chaski_router::{
     MessageId, Timestamp,
-    store::{Envelope, Fingerprint, NameRecord, Settings, Snapshot, Wants},
+    store::{Envelope, Fingerprint, NameRecord, SessionRecord, Settings, Snapshot, Wants},
 };
 use sqlx::{
     Postgres,
@@ -68,7 +68,7 @@ impl RouterConnection {
         for row in rows {
             let (address, revision) = (required(row.text(0))?, required(row.integer(1))?);
             let (entry, mailbox) = (required(row.text(2))?, optional(row.text(3))?);
-            let record = self.decoded.read(address, revision, entry, mailbox)?;
+            let record = SessionRecord::decode(address, revision, entry, mailbox)?;
             self.locked.insert(record.address().clone(), Some(record));
         }
         Ok(())

@@ -44,7 +44,6 @@ impl RouterConnection {
     pub(super) async fn write(&mut self, mut changes: Changes) -> Result<()> {
         let (entries, mailboxes): (Vec<_>, Vec<_>) =
             changes.sessions.drain(..).partition(SessionRecord::entry_changed);
-        let mailboxes: Vec<_> = mailboxes.into_iter().map(|it| (it.encode_mailbox(), it)).collect();
         let mut statements = removals(&changes);
         statements.extend(directory(&changes, &entries));
         // A statement does not see the messages that it appends, so their outcomes need another.
@@ -59,7 +58,6 @@ impl RouterConnection {
         if !of_new.is_empty() {
             statements.push(traffic(mark, &[], &[], &of_new));
         }
-        mailboxes.into_iter().for_each(|(text, record)| self.decoded.wrote(record, text));
         for statement in statements {
             self.fetch(statement).await?;
         }
@@ -69,16 +67,16 @@ impl RouterConnection {
 
 fn traffic(
     (writer, serial): (i64, i64),
-    sessions: &[(Option<String>, SessionRecord)],
+    sessions: &[SessionRecord],
     messages: &[(Envelope, Option<Fingerprint>)],
     outcomes: &[(MessageId, Outcome)],
 ) -> Statement {
     sqlx::query(TRAFFIC)
         .bind(writer)
         .bind(serial)
-        .bind(column(sessions, |(_, record)| record.address().as_str()))
-        .bind(column(sessions, |(_, record)| record.revision()))
-        .bind(column(sessions, |(mailbox, _)| mailbox.as_deref()))
+        .bind(column(sessions, |record| record.address().as_str()))
+        .bind(column(sessions, SessionRecord::revision))
+        .bind(column(sessions, SessionRecord::encode_mailbox))
         .bind(column(messages, |(envelope, _)| uuid(&envelope.id())))
         .bind(column(messages, |(envelope, _)| envelope.sent_at().as_millis()))
         .bind(column(messages, |(_, fingerprint)| fingerprint.map(|it| Uuid::from_bytes(it.0))))

@@ -1,6 +1,6 @@
 //! Events and receipts: appended at once, and indexed in sorted runs behind a mark.
 
-use chaski_runs::store::{Key, Record};
+use chaski_runs::store::{Changes, Key, Record};
 
 use super::{RunsConnection, Select};
 use crate::{
@@ -35,9 +35,13 @@ const TAIL_LENGTH: &str =
 const INDEX: &str = "
     INSERT OR REPLACE INTO run_log_index SELECT scope, kind, id, seq FROM run_log
     WHERE seq > (SELECT indexed_through FROM run_log_mark) ORDER BY scope, kind, id";
-const REMOVE: [&str; 2] = [
+const REMOVE_SCOPES: [&str; 2] = [
     "DELETE FROM run_log WHERE seq IN (SELECT seq FROM run_log_index WHERE scope IN (VALUES {}))",
     "DELETE FROM run_log_index WHERE scope IN (VALUES {})",
+];
+const REMOVE: [&str; 2] = [
+    "DELETE FROM run_log WHERE seq = (SELECT seq FROM run_log_index WHERE (scope, kind, id) = (?, ?, ?))",
+    "DELETE FROM run_log_index WHERE (scope, kind, id) = (?, ?, ?)",
 ];
 /// After a removal this may lower the mark, since SQLite then uses the highest seqs again.
 const MARK: &str =
@@ -52,12 +56,14 @@ pub(super) fn by_scope(after: &Key, most: usize) -> Select {
 }
 
 impl RunsConnection {
+    /// Takes what concerns the log out of `changes`, but for the scopes to remove.
     pub(super) async fn write_log(
         &mut self,
-        removed_scopes: &[String],
-        entries: Vec<Record>,
+        changes: &mut Changes,
         script: &mut Script,
     ) -> Result<()> {
+        let entries: Vec<_> = changes.written.extract_if(.., |it| it.key.is_log_entry()).collect();
+        let removed: Vec<_> = changes.removed.extract_if(.., |key| key.is_log_entry()).collect();
         let mut tail = match self.tail {
             Some(known) => known,
             None => {
@@ -65,11 +71,17 @@ impl RunsConnection {
                 length.await.map_err(error::sql)? as usize
             }
         };
-        if !removed_scopes.is_empty() || tail >= (entries.len().max(2) * COMMITS).min(MAX_TAIL) {
+        let removes = !changes.removed_scopes.is_empty() || !removed.is_empty();
+        if removes || tail >= (entries.len().max(2) * COMMITS).min(MAX_TAIL) {
             script.push(INDEX, |_| ());
-            for sql in REMOVE {
-                script.push_rows(sql, removed_scopes, |row, scope| {
+            for sql in REMOVE_SCOPES {
+                script.push_rows(sql, &changes.removed_scopes, |row, scope| {
                     row.add(scope.as_str());
+                });
+            }
+            for (key, sql) in removed.iter().flat_map(|key| REMOVE.map(|sql| (key, sql))) {
+                script.push(sql, |values| {
+                    values.add(&*key.scope).add(&*key.kind).add(&*key.id);
                 });
             }
             script.push(MARK, |_| ());

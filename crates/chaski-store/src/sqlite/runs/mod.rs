@@ -6,12 +6,7 @@ use async_trait::async_trait;
 use chaski_runs::store::{Changes, Connection, Key, Query, Record, Snapshot, Wants, Watch};
 use sqlx::{Sqlite, query::QueryAs, sqlite::SqliteArguments};
 
-use super::{
-    Database, error,
-    link::Link,
-    script::Script,
-    signal::Signal,
-};
+use super::{Database, error, link::Link, script::Script, signal::Signal};
 use crate::{
     error::Result,
     runs::{Row, limit, record},
@@ -98,8 +93,7 @@ impl Connection for RunsConnection {
 
     async fn commit(&mut self, mut changes: Changes) -> Result<()> {
         let mut script = Script::default();
-        let entries = changes.written.extract_if(.., |record| record.key.is_log_entry()).collect();
-        self.write_log(&changes.removed_scopes, entries, &mut script).await?;
+        self.write_log(&mut changes, &mut script).await?;
         script.push_rows(REMOVE_SCOPES, changes.removed_scopes, |row, scope| {
             row.add(scope);
         });
