@@ -38,6 +38,22 @@ fn chaski_behind_the_protocol_passes_every_case() {
 }
 
 #[test]
+fn a_request_from_a_later_harness_is_unsupported_and_no_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let lines = r#"'{"start":{"version":1,"node":"a"}}' '{"ask":{"request":"later"}}'"#;
+    // Stdin stays open until both answers are there.
+    let script = format!(
+        ": >out; (printf '%s\\n' {lines}; for _ in $(seq 600); do [ $(wc -l <out) = 2 ] || sleep 0.1; done) \
+         | '{XTASK}' child lifecycle store.db '' >out"
+    );
+    assert!(
+        Command::new("sh").args(["-c", &script]).current_dir(&folder).status().unwrap().success()
+    );
+    let answers = fs::read_to_string(folder.path().join("out")).unwrap();
+    assert!(answers.contains(r#"{"answer":{"unsupported":"#), "{answers}");
+}
+
+#[test]
 fn a_child_that_misbehaves_fails_its_cell_with_a_reason_and_the_run_goes_on() {
     let effect = r#"{"effect": {"run": "r", "step": "s", "input": "%s"}}\n"#;
     let flood = format!("while read -r line; do printf '{effect}' x; done");

@@ -127,7 +127,7 @@ pub(crate) enum Messaging {
     /// Find the messages that hold every word of a text, newest first
     Search {
         /// Plain words; case, accents and punctuation are ignored
-        #[arg(allow_hyphen_values = true)]
+        #[arg(allow_hyphen_values = true, value_parser = text)]
         text: String,
         /// The most messages to show
         #[arg(long, default_value_t = 50, value_name = "N")]
@@ -155,6 +155,17 @@ pub(crate) fn address(text: &str) -> Result<Address, AddressError> {
         text if text.starts_with("session:") || text.starts_with("agent:") => text.parse(),
         id => Address::session(id),
     }
+}
+
+/// Free text, which may start with a dash. Only after `--` may it look just like an option.
+pub(crate) fn text(text: &str) -> Result<String, &'static str> {
+    let name = text.strip_prefix("--").and_then(|rest| rest.split('=').next()).unwrap_or_default();
+    let is_option = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    if is_option && !std::env::args_os().any(|argument| argument == "--") {
+        return Err("there is no such option; if that is the text, put `--` before it");
+    }
+    Ok(text.into())
 }
 
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {

@@ -83,6 +83,11 @@ pub(crate) fn is_operator(address: &Address) -> bool {
     address.child_id().is_none() && address.session_id() == OPERATOR
 }
 
+/// Another session under this name would make mail to the person ambiguous.
+pub(crate) fn is_operators_name(name: &str) -> bool {
+    name.trim().trim_start_matches('@').eq_ignore_ascii_case(OPERATOR)
+}
+
 pub(crate) fn without_idle_signal() -> Capabilities {
     let mut capabilities = Capabilities::default();
     capabilities.idle_signal = false;

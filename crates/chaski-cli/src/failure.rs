@@ -68,6 +68,10 @@ impl Failure {
     pub(crate) fn input(reason: impl fmt::Display) -> Self {
         Self::new(Exit::BadInput, reason)
     }
+
+    fn not_found(reason: String) -> Self {
+        Self { code: Some("not_found"), ..Self::input(reason) }
+    }
 }
 
 impl From<Error> for Failure {
@@ -75,10 +79,11 @@ impl From<Error> for Failure {
         match error {
             Error::Store(error) => error.into(),
             Error::Input(_) => Self::input(error),
-            Error::UnknownSession(_) => {
-                Self::input(format!("{error}; see `chaski ls`, or add it with `chaski register`"))
-            }
-            Error::UnknownMessage(_) => Self::input(format!("{error}; see `chaski log`")),
+            Error::UnknownSession(_) => Self::not_found(format!(
+                "{error}; give its address from `chaski ls`, not its name, or add it with \
+                 `chaski register`"
+            )),
+            Error::UnknownMessage(_) => Self::not_found(format!("{error}; see `chaski log`")),
             Error::WrongStatus { .. } | Error::StaleHandle(_) => Self::refused(error),
             _ => Self::new(Exit::StoreFailure, error),
         }

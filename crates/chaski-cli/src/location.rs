@@ -8,8 +8,13 @@ use std::{
 
 use chaski_store::{SqlStore, StoreOptions};
 use etcetera::BaseStrategy;
+use url::{Position, Url};
 
 use crate::failure::{Exit, Failure, Result};
+
+/// How PostgreSQL's other form of address starts, which must not be taken for a file's name.
+const LIBPQ_KEYWORDS: [&str; 7] =
+    ["host=", "hostaddr=", "port=", "dbname=", "user=", "password=", "service="];
 
 pub(crate) enum Location {
     File(PathBuf),
@@ -27,6 +32,11 @@ impl Location {
             Some(text) => match text.strip_prefix("sqlite:") {
                 Some(path) => Path::new(path.strip_prefix("//").unwrap_or(path)),
                 None if text.contains("://") => return Ok(Some(Self::Url(text.into()))),
+                None if LIBPQ_KEYWORDS.iter().any(|keyword| text.starts_with(keyword)) => {
+                    return Err(Failure::input(
+                        "write a PostgreSQL store as postgres://USER@HOST/DATABASE",
+                    ));
+                }
                 None => Path::new(text),
             },
         };
@@ -62,11 +72,25 @@ impl Location {
         }
     }
 
+    /// The store in words that hold no password, and are the same however it is spelt.
     pub(crate) fn describe(&self) -> String {
         match self {
-            Self::File(path) => path.display().to_string(),
-            Self::Url(_) => "a PostgreSQL server".into(),
+            Self::File(path) => path.canonicalize().as_ref().unwrap_or(path).display().to_string(),
+            Self::Url(url) => {
+                let Ok(url) = Url::parse(url) else { return "a malformed URL".into() };
+                let place = &url[Position::BeforeHost..Position::AfterPath];
+                let schema = url.query_pairs().find(|(name, _)| name == "schema");
+                let schema = schema.map(|(_, schema)| format!("?schema={schema}"));
+                format!("postgres://{place}{}", schema.unwrap_or_default())
+            }
         }
+    }
+
+    pub(crate) fn has_password(&self) -> bool {
+        let Self::Url(url) = self else { return false };
+        Url::parse(url).is_ok_and(|url| {
+            url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password")
+        })
     }
 }
 

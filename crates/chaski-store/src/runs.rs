@@ -13,7 +13,7 @@ use crate::{SqlStore, error::Result, sqlite, store::Backend};
 pub(crate) type Row = (Arc<str>, Arc<str>, Arc<str>, Option<String>, Vec<u8>);
 
 pub(crate) fn record((scope, kind, id, rank, data): Row) -> Record {
-    Record { key: Key { scope, kind, id }, rank, data }
+    Record::new(Key { scope, kind, id }, rank, data)
 }
 
 pub(crate) fn limit(limit: usize) -> i64 {

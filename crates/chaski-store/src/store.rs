@@ -68,7 +68,7 @@ impl StoreOptions {
     }
 
     /// The PostgreSQL schema that holds the store: up to 48 lower-case letters, digits and
-    /// underscores. The default is `chaski`.
+    /// underscores. The default is `chaski`, and `?schema=NAME` in a URL overrides this.
     pub fn schema(mut self, schema: impl Into<String>) -> Self {
         self.schema = schema.into();
         self

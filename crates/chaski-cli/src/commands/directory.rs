@@ -2,16 +2,19 @@
 
 use std::collections::HashSet;
 
-use chaski_router::{Address, Inbound, PermissionClass, Registration, Session, Status, Update};
+use chaski_router::{Address, Entry, PermissionClass, Registration, Session, Status, Update};
 use clap::Args;
 use serde::de::DeserializeOwned;
 
 use crate::{
-    agents::roster,
+    agents::{Tracking, roster},
     args::address,
-    context::{self, Context, is_operator},
+    context::{self, Context, is_operator, is_operators_name},
     failure::{Failure, Result},
-    output::{Output, text, views},
+    output::{
+        Output, text,
+        views::{self, Listed},
+    },
 };
 
 #[derive(Args)]
@@ -25,8 +28,8 @@ pub(crate) struct Register {
     /// Whether it asks its user before it acts [default for a new session: prompts]
     #[arg(long, value_parser = ["prompts", "bypasses", "unknown"])]
     class: Option<String>,
-    /// Its own rule for mail from other conversations, in place of the classes
-    #[arg(long, value_parser = ["accept", "hold", "refuse"])]
+    /// Its own rule for mail from other conversations; default leaves it to the classes
+    #[arg(long, value_parser = ["accept", "hold", "refuse", "default"])]
     inbound: Option<String>,
     /// Make it a child of this session
     #[arg(long, value_name = "ID", value_parser = address)]
@@ -64,12 +67,25 @@ impl Register {
         let class = self.class.as_deref().map(word).or(known.as_ref().map(|entry| entry.class));
         let mut registration =
             Registration::new(address.clone(), class.unwrap_or(PermissionClass::Prompts));
+        // Its hooks keep an agent's status, and know better.
+        let hooked = known.as_ref().filter(|it| it.status.is_live() && Tracking::of(it).is_some());
+        if let Some(entry) = hooked {
+            registration = registration.status(entry.status);
+        }
+        if known.is_none() && self.name.is_none() {
+            check_is_no_name(context, &address).await?;
+        }
         let has_name = known.is_some_and(|entry| entry.name.is_some());
         if let Some(name) = self.name.or_else(|| default_name(&address).filter(|_| !has_name)) {
+            if is_operators_name(&name) && !is_operator(&address) {
+                return Err(Failure::input(
+                    "that name is the operator's; give another with --name",
+                ));
+            }
             registration = registration.name(name);
         }
         if let Some(inbound) = self.inbound {
-            registration = registration.inbound(word::<Inbound>(&inbound));
+            registration = registration.inbound((inbound != "default").then(|| word(&inbound)));
         }
         if self.replace {
             registration = registration.replace();
@@ -78,14 +94,33 @@ impl Register {
             registration = registration.operator();
         }
         let session = context.router.register(registration.detached()).await?;
-        out.print(&session.entry().await?, views::entry)
+        out.print(&Listed::from(session.entry().await?), views::entry)
     }
 }
 
 impl Mark {
     pub(crate) async fn run(self, context: &Context, out: &Output) -> Result {
         let update = Update::new().status(word::<Status>(&self.status));
-        out.print(&context.router.session(&self.id).await?.update(update).await?, views::entry)
+        let entry = context.router.session(&self.id).await?.update(update).await?;
+        out.print(&Listed::from(entry), views::entry)
+    }
+}
+
+/// Refuses a new id that is a live session's name: whoever gives it most likely means that session.
+async fn check_is_no_name(context: &Context, address: &Address) -> Result<()> {
+    let Some(name) = default_name(address) else { return Ok(()) };
+    let entries = context::entries(&context.router, roster::PAGES_BEFORE_A_SEND).await?;
+    let holds = |it: &&Entry| it.status.is_live() && it.name.as_ref() == Some(&name);
+    match entries
+        .iter()
+        .filter(holds)
+        .find(|it| it.address != *address && it.address.child_id().is_none())
+    {
+        None => Ok(()),
+        Some(holder) => Err(Failure::input(format!(
+            "{name} is the name of {}; give that address to change it, or --name to add a session",
+            holder.address
+        ))),
     }
 }
 
@@ -98,7 +133,7 @@ pub(crate) fn default_name(address: &Address) -> Option<String> {
 pub(super) async fn forget(context: &Context, out: &Output, address: &Address) -> Result {
     let entry = context.router.session(address).await?.entry().await?;
     context.router.forget(address).await?;
-    out.print(&entry, |entry| format!("Forgot {}.\n", text::visible(entry.address.as_str())))
+    out.print(&Listed::from(entry), |_| format!("Forgot {}.\n", text::visible(address.as_str())))
 }
 
 pub(super) async fn list(context: &Context, out: &Output) -> Result {
@@ -109,6 +144,7 @@ pub(super) async fn list(context: &Context, out: &Output) -> Result {
         entries.retain(|entry| peers.contains(&entry.address));
     }
     entries.retain(|entry| !is_operator(&entry.address));
+    let entries: Vec<_> = entries.into_iter().map(Listed::from).collect();
     out.print(&entries, |entries| views::entries(entries))
 }
 

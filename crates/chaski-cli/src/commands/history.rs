@@ -120,8 +120,8 @@ pub(super) async fn reindex(context: &Context, out: &Output) -> Result {
 
 pub(super) async fn prune(context: &Context, out: &Output) -> Result {
     let report = context.router.prune().await?;
-    // The words of pruned mail must not outlive it.
-    if report.messages > 0 && context.location.index()?.exists() {
+    // The words of pruned mail must not outlive it, whichever router pruned it.
+    if context.location.index()?.exists() {
         index(context)?.rebuild().await?;
     }
     out.print(&report, |it| {

@@ -48,7 +48,7 @@ fn set(fields: &mut Map<String, Value>, setting: &str) -> std::result::Result<()
     } else {
         let field = fields.get_mut(name).ok_or("no limit has that name; see `chaski limits`")?;
         *field = match value {
-            "off" => Value::Null,
+            "off" if name == "chain_depth" => Value::Null,
             _ => value.parse::<u64>().map_err(|_| "the value must be a whole number")?.into(),
         };
     }

@@ -22,7 +22,7 @@ pub(crate) enum RunCommand {
         /// The approval's nonce
         nonce: Nonce,
     },
-    /// Deny an approval; its run goes on, and the call is refused
+    /// Turn an approval down; its run goes on, and the call is refused
     Reject {
         /// The approval's nonce
         nonce: Nonce,

@@ -10,7 +10,7 @@ use clap::Args;
 
 use crate::{
     agents::roster,
-    args::duration,
+    args::{duration, text},
     context::Context,
     failure::{Exit, Failure, Result},
     output::{Output, views},
@@ -24,7 +24,7 @@ pub(crate) struct Send {
     /// A name, an address, or the id of one of the caller's children
     to: String,
     /// The text, or - to read it from stdin
-    #[arg(allow_hyphen_values = true, required_unless_present = "notify_when_idle")]
+    #[arg(allow_hyphen_values = true, value_parser = text, required_unless_present = "notify_when_idle")]
     body: Option<String>,
     #[command(flatten)]
     how: How,
@@ -36,7 +36,7 @@ pub(crate) struct Reply {
     #[arg(value_name = "MESSAGE_ID")]
     id: MessageId,
     /// The text, or - to read it from stdin
-    #[arg(allow_hyphen_values = true)]
+    #[arg(allow_hyphen_values = true, value_parser = text)]
     body: String,
     #[command(flatten)]
     how: How,
@@ -44,7 +44,7 @@ pub(crate) struct Reply {
 
 #[derive(Args)]
 struct How {
-    /// Makes a retry safe: the same key prints the first receipt and sends nothing
+    /// Makes a retry safe: the same key, target and body print the first receipt and send nothing
     #[arg(long)]
     key: Option<String>,
     /// A short preview of the body

@@ -1,8 +1,7 @@
 //! `doctor`: whether mail can flow, and which sessions it can wake.
 
 mod round_trip;
-
-use std::path::Path;
+mod settings;
 
 use chaski_router::{Address, Entry, Inbound, PermissionClass, Status};
 use serde::Serialize;
@@ -13,12 +12,10 @@ use crate::{
     context::{self, Context, is_operator},
     failure::{Exit, Result},
     hook::wake,
-    location::Location,
     output::{
         Output,
         text::{self, or_dash},
     },
-    setup::{self, Installed},
 };
 
 #[derive(Serialize)]
@@ -54,7 +51,7 @@ pub(crate) async fn run(options: &Options, out: &Output) -> Result {
     let trip = round_trip::prove().map_err(|why| why.to_string());
     let trip = trip.map(|()| "a hook delivered, and the MCP server replied, in a scratch store");
     let mut checks = vec![Check::of("store", store), Check::of("round_trip", trip)];
-    checks.extend([Agent::Claude, Agent::Codex].map(|agent| settings(agent, options)));
+    checks.extend([Agent::Claude, Agent::Codex].map(|agent| settings::check(agent, options)));
     let report = Report { ok: checks.iter().all(|it| it.status != "failed"), checks, sessions };
     out.print(&report, view)?;
     Ok(if store_failed { Exit::StoreFailure } else { Exit::done_if(report.ok) })
@@ -67,37 +64,6 @@ impl Check {
             Err(detail) => Self { name, status: "failed", detail },
         }
     }
-}
-
-fn settings(agent: Agent, options: &Options) -> Check {
-    let name = agent.word();
-    let again = |why: String| Err::<String, _>(format!("{why}; run `chaski setup {name}`"));
-    let Installed { hooks, has_server } = match setup::installed(agent) {
-        Ok(installed) => installed,
-        Err(failure) => return Check::of(name, Err::<String, _>(failure.reason)),
-    };
-    let words = hooks.first().and_then(|command| shlex::split(command)).unwrap_or_default();
-    let store = words.iter().skip_while(|word| *word != "--store").nth(1);
-    let here = Location::given_or_default(options.store.as_deref()).map(|it| it.argument());
-    let result = match (words.first().map(Path::new), has_server) {
-        (None, false) => {
-            let detail = format!("not set up; to use {}, run `chaski setup {name}`", agent.title());
-            return Check { name, status: "absent", detail };
-        }
-        (None, true) => again("its hooks are missing".into()),
-        (Some(_), false) => again("its MCP server is missing".into()),
-        (Some(program), _) if program.is_absolute() && !program.exists() => {
-            again(format!("its hooks run {}, which is gone", program.display()))
-        }
-        _ if store.is_some_and(|store| here.is_ok_and(|here| here != store.as_str())) => {
-            again("its hooks use another store than this one".into())
-        }
-        _ if agent == Agent::Codex => {
-            Ok("set up; it runs the hooks once /hooks trusts them".into())
-        }
-        _ => Ok("set up".into()),
-    };
-    Check::of(name, result)
 }
 
 async fn sessions(options: &Options) -> Result<(String, Vec<Reach>)> {
@@ -144,6 +110,11 @@ fn view(report: &Report) -> String {
         [it.address.to_string(), name, it.status.to_string(), wakes, it.reason.clone()]
     };
     let headings = ["SESSION", "NAME", "STATUS", "WAKES", "WHY"];
-    let sessions = text::table(headings, report.sessions.iter().map(session), "No sessions yet.");
+    let none = if report.checks[0].status == "ok" {
+        "No sessions yet."
+    } else {
+        "Its sessions are unknown."
+    };
+    let sessions = text::table(headings, report.sessions.iter().map(session), none);
     format!("{}\n{sessions}", text::columns(report.checks.iter().map(check)))
 }

@@ -9,7 +9,7 @@ use chaski_router::{
 use super::payload::{Event, Payload};
 use crate::{
     agents::{Agent, Tracking, process::Process, roster},
-    context::Context,
+    context::{Context, is_operators_name},
     failure::Result,
     output::text,
 };
@@ -118,9 +118,12 @@ impl Presence {
 }
 
 pub(crate) fn chosen_name() -> Option<String> {
-    std::env::var("CHASKI_NAME").ok().filter(|name| !name.trim().is_empty())
+    std::env::var("CHASKI_NAME")
+        .ok()
+        .filter(|name| !name.trim().is_empty() && !is_operators_name(name))
 }
 
 fn folder_name(payload: &Payload) -> Option<String> {
-    Some(text::visible(Path::new(payload.cwd.as_deref()?).file_name()?.to_str()?))
+    let folder = Path::new(payload.cwd.as_deref()?).file_name()?.to_str()?;
+    Some(text::visible(folder)).filter(|name| !is_operators_name(name))
 }

@@ -1,6 +1,7 @@
 //! `mcp`: the messaging tools over stdio, for one session.
 
 mod caller;
+mod input;
 mod transport;
 
 use std::sync::Arc;

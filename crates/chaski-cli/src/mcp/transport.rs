@@ -9,19 +9,22 @@ use std::{
 use chaski_tools::Prepared;
 use rmcp::{
     RoleServer,
-    model::{JsonRpcMessage, RequestId},
+    model::{ErrorData, JsonRpcMessage, RequestId},
     service::{RxJsonRpcMessage, TxJsonRpcMessage},
     transport::{Transport, async_rw::AsyncRwTransport},
 };
-use tokio::{fs::File, io::Stdin, sync::Notify};
+use tokio::{
+    fs::File,
+    io::DuplexStream,
+    sync::{Notify, mpsc},
+};
 
+use super::input;
 use crate::output;
 
-/// Room for a body of the default limit, in which every character is an escaped surrogate pair.
-const MAX_LINE_BYTES: usize = 16 << 20;
-
 pub(super) struct Stdio {
-    inner: AsyncRwTransport<RoleServer, Stdin, File>,
+    inner: AsyncRwTransport<RoleServer, DuplexStream, File>,
+    undecodable: mpsc::Receiver<RequestId>,
     claims: Arc<Claims>,
 }
 
@@ -34,8 +37,9 @@ pub(super) struct Claims {
 
 impl Stdio {
     pub(super) fn new(claims: Arc<Claims>) -> io::Result<Self> {
-        let inner = AsyncRwTransport::new(tokio::io::stdin(), output::open_stdout()?.into());
-        Ok(Self { inner: inner.with_max_line_length(MAX_LINE_BYTES), claims })
+        let (stdin, undecodable) = input::sift();
+        let inner = AsyncRwTransport::new(stdin, output::open_stdout()?.into());
+        Ok(Self { inner: inner.with_max_line_length(input::MAX_LINE_BYTES), undecodable, claims })
     }
 }
 
@@ -64,7 +68,16 @@ impl Transport<RoleServer> for Stdio {
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
-        self.inner.receive().await
+        loop {
+            let id = tokio::select! {
+                biased;
+                Some(id) = self.undecodable.recv() => id,
+                message = self.inner.receive() => return message,
+            };
+            let why = "the request has text that is not valid Unicode, or is nested too deeply";
+            let error = JsonRpcMessage::error(ErrorData::parse_error(why, None), Some(id));
+            tokio::spawn(self.send(error));
+        }
     }
 
     async fn close(&mut self) -> io::Result<()> {

@@ -1,29 +1,45 @@
 //! The router's records, for a person.
 
-use chaski_router::{Entry, Message, Peer, Receipt};
+use chaski_router::{Code, Entry, Inbound, Message, Peer, Receipt};
+use serde::Serialize;
 
 use super::text::{self, or_dash};
 
-pub(crate) fn entries(entries: &[Entry]) -> String {
-    let row = |entry: &Entry| {
+/// What the command shows of an entry. The rest is its host's business.
+#[derive(Serialize)]
+pub(crate) struct Listed {
+    #[serde(flatten)]
+    peer: Peer,
+    inbound: Option<Inbound>,
+}
+
+impl From<Entry> for Listed {
+    fn from(entry: Entry) -> Self {
+        Self { peer: entry.peer, inbound: entry.inbound }
+    }
+}
+
+pub(crate) fn entries(entries: &[Listed]) -> String {
+    let row = |Listed { peer: entry, inbound }: &Listed| {
         [
             entry.address.to_string(),
             or_dash(entry.name.as_ref()),
             entry.status.to_string(),
             entry.class.to_string(),
+            or_dash(inbound.as_ref()),
             entry.queued.to_string(),
             entry.held.to_string(),
             text::preview(entry.title.as_deref().unwrap_or_default()),
         ]
     };
     text::table(
-        ["ADDRESS", "NAME", "STATUS", "CLASS", "QUEUED", "HELD", "TITLE"],
+        ["ADDRESS", "NAME", "STATUS", "CLASS", "INBOUND", "QUEUED", "HELD", "TITLE"],
         entries.iter().map(row),
         "No sessions. Add one with `chaski register`, or run `chaski setup` and start an agent.",
     )
 }
 
-pub(crate) fn entry(entry: &Entry) -> String {
+pub(crate) fn entry(entry: &Listed) -> String {
     entries(std::slice::from_ref(entry))
 }
 
@@ -33,6 +49,7 @@ pub(crate) fn receipt(receipt: &Receipt) -> String {
         let (name, title) = (or_dash(peer.name.as_ref()), or_dash(peer.title.as_ref()));
         ("candidate", Some(format!("{}  {name}  {}  {title}", peer.address, peer.status)))
     };
+    let is_away = matches!(receipt.code, Some(Code::ReceiverExited | Code::ReceiverUnavailable));
     let fields = [
         ("id", Some(receipt.id.to_string())),
         ("status", Some(receipt.status.to_string())),
@@ -42,6 +59,7 @@ pub(crate) fn receipt(receipt: &Receipt) -> String {
         ("until", receipt.deadline.map(text::time)),
         ("attempt", (receipt.attempt > 1).then(|| receipt.attempt.to_string())),
         ("replayed", when(receipt.replayed, "the key was known, so nothing was sent again")),
+        ("to queue it", when(is_away, "send again with --queue")),
         ("retryable", when(receipt.retryable, "send again; under the same key, add --retry")),
     ];
     let suggestions = receipt.suggestions.iter().map(|name| ("near name", Some(name.clone())));

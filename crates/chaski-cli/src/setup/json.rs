@@ -1,5 +1,7 @@
 //! Edits to JSON settings that leave the rest of the text as it is.
 
+use std::path::Path;
+
 use jsonc_parser::{
     ParseOptions,
     cst::{CstInputValue, CstNode, CstObject, CstRootNode},
@@ -56,9 +58,27 @@ pub(super) fn hooks(text: &str, agent: Agent, launch: Option<&Launch>) -> Edited
     Ok(root.to_string())
 }
 
-/// Chaski's handlers in `text`, each with its event.
-pub(super) fn installed(text: &str, agent: Agent) -> Result<Vec<(String, Value)>, String> {
-    Ok(found(&parse(text)?.2, agent))
+/// The words of each of Chaski's hooks in `text`, and whether any that it needs is missing.
+pub(super) fn installed_hooks(
+    text: &str,
+    agent: Agent,
+) -> Result<(Vec<Vec<String>>, bool), String> {
+    let found = found(&parse(text)?.2, agent);
+    let is_there = |(event, group): &(&str, Value)| {
+        let wakes = |handler: &Value| handler["asyncRewake"] == true;
+        found.iter().any(|(at, handler)| at == event && wakes(handler) == wakes(&group["hooks"][0]))
+    };
+    let wanted = groups(agent, &Launch { program: "chaski".into(), store: None })?;
+    let words = found.iter().filter_map(|(_, handler)| shlex::split(handler["command"].as_str()?));
+    Ok((words.collect(), !wanted.iter().all(is_there)))
+}
+
+/// The command and arguments of Claude Code's MCP server.
+pub(super) fn installed_server(text: &str) -> Result<Option<Vec<String>>, String> {
+    let server = &parse(text)?.2["mcpServers"]["chaski"];
+    let arguments = server["args"].as_array().into_iter().flatten();
+    let words = [&server["command"]].into_iter().chain(arguments);
+    Ok(words.map(|word| word.as_str().map(str::to_owned)).collect())
 }
 
 /// Adds or removes Claude Code's MCP server. Keys that the user added to it stay.
@@ -125,8 +145,11 @@ fn found(settings: &Value, agent: Agent) -> Vec<(String, Value)> {
 
 fn is_own(handler: &Value, agent: Agent) -> bool {
     let words = handler["command"].as_str().and_then(shlex::split).unwrap_or_default();
-    let program = words.first().and_then(|it| std::path::Path::new(it).file_name()?.to_str());
-    program.is_some_and(|name| name.starts_with("chaski"))
+    let is_chaski = |program: &Path| {
+        program.file_name().is_some_and(|name| name.to_string_lossy().starts_with("chaski"))
+            || std::env::current_exe().is_ok_and(|own| own == program)
+    };
+    words.first().is_some_and(|program| is_chaski(program.as_ref()))
         && words.windows(2).any(|pair| pair == ["hook", agent.word()])
 }
 

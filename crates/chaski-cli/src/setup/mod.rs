@@ -15,7 +15,7 @@ use crate::{
     args::Options,
     failure::{Failure, Result},
     location::Location,
-    output::{Output, text},
+    output::{self, Output, text},
 };
 
 /// A file's new text, or why it cannot be edited.
@@ -45,15 +45,16 @@ struct Change {
     changed: bool,
     backup: Option<String>,
     /// For a dry run only.
-    #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<String>,
 }
 
 /// What an agent's settings hold of Chaski.
 pub(crate) struct Installed {
-    /// The command lines of its hooks.
-    pub(crate) hooks: Vec<String>,
-    pub(crate) has_server: bool,
+    /// The words of each hook's command line.
+    pub(crate) hooks: Vec<Vec<String>>,
+    pub(crate) lacks_a_hook: bool,
+    /// The words of the MCP server's.
+    pub(crate) server: Option<Vec<String>>,
 }
 
 impl Setup {
@@ -75,7 +76,15 @@ impl Setup {
             planned.push((file, new));
         }
         let changes = planned.into_iter().map(|(file, new)| self.apply(file, new.as_deref()));
-        out.print(&changes.collect::<Result<Vec<_>>>()?, |changes| self.view(changes))
+        let changes = changes.collect::<Result<Vec<_>>>()?;
+        let store = Location::given(options.store.as_deref()).ok().flatten().filter(|_| !self.undo);
+        if store.as_ref().is_some_and(Location::has_password) {
+            output::warn(
+                "the store's password goes into the settings and every hook's command line; \
+                 keep it in ~/.pgpass instead, and run setup again",
+            );
+        }
+        out.print(&changes, |changes| self.view(changes, store.as_ref()))
     }
 
     fn apply(&self, file: &SettingsFile, new: Option<&str>) -> Result<Change> {
@@ -102,7 +111,7 @@ impl Setup {
         Ok(change)
     }
 
-    fn view(&self, changes: &[Change]) -> String {
+    fn view(&self, changes: &[Change], store: Option<&Location>) -> String {
         let mut said = String::new();
         for Change { path, changed, backup, diff } in changes {
             said += &match (changed, backup, diff) {
@@ -113,6 +122,8 @@ impl Setup {
             };
         }
         if !self.dry_run && !self.undo {
+            let store = store.map_or("the default store".into(), Location::describe);
+            said += &format!("It is set to use {store}.\n");
             said += match self.agent {
                 Agent::Claude => "Start Claude Code anew. Then `chaski doctor` checks the rest.",
                 Agent::Codex => {
@@ -126,14 +137,14 @@ impl Setup {
 
 pub(crate) fn installed(agent: Agent) -> Result<Installed> {
     let [hooks, servers] = read(agent)?;
-    let found = json::installed(&hooks.text(), agent).map_err(|why| unusable(&hooks.path, why))?;
-    let without =
-        server(agent, &servers.text(), None).map_err(|why| unusable(&servers.path, why))?;
-    let commands = found.iter().filter_map(|(_, handler)| handler["command"].as_str());
-    Ok(Installed {
-        hooks: commands.map(str::to_owned).collect(),
-        has_server: without != servers.text(),
-    })
+    let found = json::installed_hooks(&hooks.text(), agent);
+    let (hooks, lacks_a_hook) = found.map_err(|why| unusable(&hooks.path, why))?;
+    let server = match agent {
+        Agent::Claude => json::installed_server(&servers.text()),
+        Agent::Codex => toml::installed_server(&servers.text()),
+    };
+    let server = server.map_err(|why| unusable(&servers.path, why))?;
+    Ok(Installed { hooks, lacks_a_hook, server })
 }
 
 fn server(agent: Agent, text: &str, launch: Option<&Launch>) -> Edited {

@@ -7,9 +7,22 @@ use super::{Edited, Launch};
 /// Codex gives a server few variables unless asked, and these must be as its hooks see them.
 const FORWARDED: [&str; 4] = ["CHASKI_STORE", "CHASKI_SESSION", "CHASKI_NAME", "XDG_DATA_HOME"];
 
+/// The command and arguments of the MCP server.
+pub(super) fn installed_server(text: &str) -> Result<Option<Vec<String>>, String> {
+    let document = parse(text)?;
+    let field = |name| document.get("mcp_servers")?.get("chaski")?.get(name);
+    let arguments = field("args").and_then(Item::as_array).into_iter().flatten();
+    let words = [field("command").and_then(Item::as_str)].into_iter();
+    Ok(words.chain(arguments.map(|it| it.as_str())).map(|word| word.map(str::to_owned)).collect())
+}
+
+fn parse(text: &str) -> Result<DocumentMut, String> {
+    text.parse().map_err(|why| format!("it is not TOML: {why}"))
+}
+
 /// Adds or removes the MCP server. Keys that the user added to it stay.
 pub(super) fn server(text: &str, launch: Option<&Launch>) -> Edited {
-    let mut document: DocumentMut = text.parse().map_err(|why| format!("it is not TOML: {why}"))?;
+    let mut document = parse(text)?;
     let Some(launch) = launch else {
         let servers = document.get_mut("mcp_servers").and_then(Item::as_table_like_mut);
         let removed = servers.and_then(|servers| servers.remove("chaski"));

@@ -17,6 +17,11 @@ fn each_mistake_has_its_status_and_says_what_to_do() {
         ("--as 'a b' inbox", 2, "CHASKI_SESSION"),
         ("register a:b", 2, "colon"),
         ("register kid --parent ghost", 2, "session:ghost"),
+        ("register kid --name Operator", 2, "the operator's"),
+        ("send bob --quite", 2, "no such option"),
+        ("search --limt=5", 2, "no such option"),
+        ("limits --set hops=off", 2, "whole number"),
+        ("--store 'host=db password=secret' ls", 2, "postgres://"),
         ("send bob ''", 2, "empty"),
         ("send bob hi --ttl 90", 2, "90s"),
         ("send bob hi --ttl 8d", 2, "ttl"),
@@ -37,6 +42,29 @@ fn each_mistake_has_its_status_and_says_what_to_do() {
     assert_eq!(home.exits(2, "--as ghost inbox")["error"], "bad_input");
     assert_eq!(fs::read_to_string(home.path("notes.txt")).unwrap(), "my notes ".repeat(99));
     assert_eq!(home.json("log"), json!([]));
+}
+
+#[test]
+fn a_body_may_start_with_dashes() {
+    let home = Home::with(&["bob"]);
+    for body in ["'- one'", "'--force is needed'", "-- --force"] {
+        home.json(&format!("send bob {body}"));
+    }
+    assert_eq!(each(&home.json("log"), "body"), json!(["- one", "--force is needed", "--force"]));
+}
+
+#[test]
+fn registering_an_agent_by_its_name_or_its_id_does_it_no_harm() {
+    let home = Home::new();
+    home.hook("claude", &event("s1", "UserPromptSubmit", json!({"cwd": "/projects/api"})));
+    let by_name = home.exits(2, "register api --inbound accept");
+    assert!(by_name["reason"].as_str().unwrap().contains("session:s1"), "{by_name}");
+    for (inbound, stored) in [("accept", json!("accept")), ("default", json!(null))] {
+        let entry = home.json(&format!("register s1 --inbound {inbound}"));
+        assert_eq!((&entry["status"], &entry["inbound"]), (&json!("running"), &stored));
+    }
+    home.hook("claude", &event("s3", "SessionStart", json!({"cwd": "/projects/operator"})));
+    assert_eq!(each(&home.json("ls"), "name"), json!(["api", null]));
 }
 
 #[test]

@@ -38,6 +38,10 @@ impl Server {
 
     fn ask(&mut self, request: &Value) -> Value {
         self.tell(request.to_string());
+        self.response_to(request)
+    }
+
+    fn response_to(&mut self, request: &Value) -> Value {
         let lines = BufReader::new(self.0.stdout.as_mut().unwrap()).lines();
         let mut responses = lines.map(|line| line.unwrap().parse::<Value>().unwrap());
         responses.find(|response| response["id"] == request["id"]).unwrap()
@@ -71,6 +75,20 @@ fn the_older_protocol_shakes_hands_lists_and_reads() {
     let read = server.ask(&request("tools/call", json!({"name": "ReadMessages"})));
     assert!(text(&read).contains("\nhello\n"));
     assert_eq!((Ran::of(server.0).code, home.status(&sent)), (0, json!("delivered")));
+}
+
+#[test]
+fn a_request_with_half_a_character_is_answered_and_sends_nothing() {
+    let home = Home::with(&["bob"]);
+    let mut server = Server::start(&home, "mcp --as ann");
+    let send = call("SendMessage", json!({"to": "bob", "message": "HALF"}), json!({}));
+    server.tell(send.to_string().replace("HALF", r"\ud83d"));
+    assert_eq!(server.response_to(&send)["error"]["code"], -32700);
+    assert_eq!(
+        server.json("SendMessage", json!({"to": "bob", "message": "whole"}), json!({}))["status"],
+        "queued"
+    );
+    assert_eq!(each(&home.json("log"), "body"), json!(["whole"]));
 }
 
 #[test]

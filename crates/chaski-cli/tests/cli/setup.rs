@@ -124,3 +124,47 @@ fn a_link_stays_a_link_and_a_mode_stays_its_mode() {
     let config: toml_edit::DocumentMut = read(&home, "own/config.toml").parse().unwrap();
     assert_eq!(config["mcp_servers"]["chaski"]["args"][0].as_str(), Some("mcp"));
 }
+
+#[test]
+fn doctor_finds_each_way_that_a_setup_breaks() {
+    let break_hooks = |text: String| text.replace("PostToolUse", "PreToolUse");
+    let break_server = |text: String| text.replace(CHASKI, "/gone/chaski");
+    for (agent, [(hooks, _), (servers, _)]) in AGENTS {
+        let home = Home::new();
+        let fails = |line: &str, why: &str| {
+            let report = home.exits(1, line);
+            let checks = report["checks"].as_array().unwrap();
+            let check = checks.iter().find(|check| check["name"] == agent).unwrap();
+            assert!(check["detail"].as_str().unwrap().contains(why), "{check}");
+        };
+        home.json(&format!("setup {agent}"));
+        fails("doctor --store other.db", "chaski.db, not");
+        write(&home, hooks, break_hooks(read(&home, hooks)));
+        fails("doctor", "hooks are missing");
+        home.json(&format!("setup {agent}"));
+        home.json("doctor");
+        write(&home, servers, break_server(read(&home, servers)));
+        fails("doctor", "/gone/chaski, which is gone");
+    }
+}
+
+#[test]
+fn under_another_name_it_still_knows_its_own_hooks() {
+    let home = Home::new();
+    let setup = "./ck setup claude";
+    let copy = format!("ln {CHASKI} ck || cp {CHASKI} ck");
+    assert_eq!(home.shell(&format!("{copy}; {setup}; {setup}; {setup} --undo")).code, 0);
+    assert!(!read(&home, ".claude/settings.json").contains("hook"));
+}
+
+#[test]
+fn a_password_is_warned_of_and_never_shown() {
+    for store in ["postgres://me:secret@db/x", "postgres://db/x?password=secret"] {
+        let ran = Home::new().run(&format!("setup codex --store {store}"));
+        assert!(
+            ran.stdout.contains("postgres://db/x.") && ran.stderr.contains(".pgpass"),
+            "{ran:?}"
+        );
+        assert!(!format!("{ran:?}").contains("secret"));
+    }
+}

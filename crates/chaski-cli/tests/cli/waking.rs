@@ -65,6 +65,6 @@ fn doctor_proves_a_round_trip_elsewhere_and_explains_each_session() {
 
     home.json("setup claude --store other.db");
     assert_eq!(home.json("doctor --store sqlite:other.db")["checks"][2]["status"], "ok");
-    assert!(home.exits(1, "doctor")["checks"][2]["detail"].to_string().contains("another store"));
+    assert!(home.exits(1, "doctor")["checks"][2]["detail"].to_string().contains("other.db, not"));
     assert_eq!(home.exits(3, "doctor --store .claude.json")["checks"][0]["status"], "failed");
 }

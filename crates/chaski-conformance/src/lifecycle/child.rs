@@ -22,9 +22,13 @@ const MAX_EFFECT_BYTES: usize = 64 << 10;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum ToChild {
-    Start { version: u32, node: String },
-    Ask(Request),
+enum ToChild<R = Value> {
+    Start {
+        version: u32,
+        node: String,
+    },
+    /// A child reads it as plain JSON first, since a later harness may know more requests.
+    Ask(R),
     Result(Value),
 }
 
@@ -63,7 +67,7 @@ impl ChildRuntime {
     }
 
     /// Sends a line, and serves the child's effects until it answers.
-    async fn exchange(&mut self, mut message: ToChild) -> Result<Response, Stop> {
+    async fn exchange(&mut self, mut message: ToChild<Request>) -> Result<Response, Stop> {
         for _ in 0..=MAX_EFFECTS {
             // A child that has stopped reading is better explained by its last words or its status.
             let _ = self.process.write_line(&serde_json::to_string(&message)?).await;
@@ -166,7 +170,10 @@ async fn answer_all(
                 let started = target.start(&node, effects.clone()).await;
                 started.map(|started| runtime = Some(started)).map(|()| Response::Done)
             }
-            (ToChild::Ask(request), Some(runtime)) => runtime.answer(request).await,
+            (ToChild::Ask(request), Some(runtime)) => match serde_json::from_value(request) {
+                Ok(request) => runtime.answer(request).await,
+                Err(why) => Ok(Response::Unsupported(format!("the request is not known: {why}"))),
+            },
             _ => Err(Stop::fail(format!(
                 "expected one start, of version {VERSION}, and then requests"
             ))),

@@ -11,6 +11,7 @@ use serde_json::Value;
 #[non_exhaustive]
 pub enum Step {
     /// Calls the tool `work`, which needs no approval.
+    #[non_exhaustive]
     Work {
         /// The step's name.
         step: String,
@@ -18,6 +19,7 @@ pub enum Step {
         input: Value,
     },
     /// Waits for an approval, which lasts an hour, and then calls the tool `send`.
+    #[non_exhaustive]
     Send {
         /// The step's name.
         step: String,
@@ -25,16 +27,19 @@ pub enum Step {
         input: Value,
     },
     /// Waits for human input, which is the step's result.
+    #[non_exhaustive]
     Ask {
         /// The step's name.
         step: String,
     },
     /// Saves a checkpoint.
+    #[non_exhaustive]
     Save {
         /// What it holds.
         state: Value,
     },
     /// Emits an artifact.
+    #[non_exhaustive]
     Emit {
         /// Its name.
         name: String,
@@ -49,6 +54,7 @@ pub enum Step {
 #[non_exhaustive]
 pub enum Request {
     /// Creates a run, and takes no step of it. [`Response::Done`].
+    #[non_exhaustive]
     Create {
         /// The run's id.
         run: String,
@@ -58,11 +64,13 @@ pub enum Request {
     /// Takes the run as far as it can go. [`Response::Run`].
     Advance(Advance),
     /// Reads the run's state and what it waits for, and takes no step. [`Response::Run`].
+    #[non_exhaustive]
     Read {
         /// The run.
         run: String,
     },
     /// Records a decision on an approval, and takes no step. [`Response::Done`].
+    #[non_exhaustive]
     Decide {
         /// The run.
         run: String,
@@ -74,11 +82,13 @@ pub enum Request {
         by: String,
     },
     /// Cancels the run. [`Response::Done`].
+    #[non_exhaustive]
     Cancel {
         /// The run.
         run: String,
     },
     /// Says that an effect whose result was lost did happen. [`Response::Done`].
+    #[non_exhaustive]
     Reconcile {
         /// The run.
         run: String,
@@ -88,11 +98,13 @@ pub enum Request {
         result: Value,
     },
     /// Moves the clock by which approvals expire. [`Response::Done`].
+    #[non_exhaustive]
     PassTime {
         /// By how much.
         seconds: u64,
     },
     /// Reads the run's events, oldest first. [`Response::Events`].
+    #[non_exhaustive]
     Events {
         /// The run.
         run: String,
@@ -100,27 +112,32 @@ pub enum Request {
         after: Option<String>,
     },
     /// Reads what the last [`Step::Save`] saved; null if there was none. [`Response::Checkpoint`].
+    #[non_exhaustive]
     Checkpoint {
         /// The run.
         run: String,
     },
     /// Reads the run's artifacts. [`Response::Artifacts`].
+    #[non_exhaustive]
     Artifacts {
         /// The run.
         run: String,
     },
     /// Verifies the run's execution receipts, and reads them in order. [`Response::Receipts`].
+    #[non_exhaustive]
     Receipts {
         /// The run.
         run: String,
     },
     /// Reads what the outcome of a completed run cites. [`Response::Outcome`].
+    #[non_exhaustive]
     Outcome {
         /// The run.
         run: String,
     },
     /// Follows a reference. It gets [`Response::Events`], [`Response::Artifacts`] or
     /// [`Response::Receipts`], with the one item.
+    #[non_exhaustive]
     Resolve {
         /// The reference.
         reference: String,

@@ -6,10 +6,10 @@ use chaski_conformance::{
     RunsWorld, Stop, Target, ToolAnswer, ToolCall, ToolCalls,
     lifecycle::{
         Effects, LifecycleTarget, LifecycleWorld, Request, Response, Runtime, Step, StoreTarget,
-        Verdict,
     },
 };
 use chaski_runs::{Agent, ManualClock, MemoryStore, Run, async_trait};
+use serde_json::{from_value, json};
 
 use crate::assert_caught;
 
@@ -52,8 +52,10 @@ impl Instance {
     }
 
     async fn approve(&mut self, run: &str, approval: &str) -> Result<Response, Stop> {
-        let (run, approval, by) = (run.into(), approval.into(), "nobody".into());
-        self.sound.answer(Request::Decide { run, approval, verdict: Verdict::Approve, by }).await
+        let request = json!({
+            "request": "decide", "run": run, "approval": approval, "verdict": "approve", "by": "nobody",
+        });
+        self.sound.answer(from_value(request)?).await
     }
 }
 
@@ -69,7 +71,7 @@ impl Runtime for Instance {
             (Flaw::KeysEffectsByInput, Some(present)) => {
                 // A send whose input has been sent before is taken for a repeat of that one.
                 let input = advance.script.iter().find_map(|line| match line {
-                    Step::Send { step, input } if *step == present.step => Some(input),
+                    Step::Send { step, input, .. } if *step == present.step => Some(input),
                     _ => None,
                 });
                 let earlier = self.remember(format!("{} {input:?}", advance.run), &present.step);
@@ -81,7 +83,10 @@ impl Runtime for Instance {
             }
             (Flaw::ReusableNonce, Some(present)) => {
                 let spent_at = self.remember(&present.approval, &present.step);
-                let read = self.sound.answer(Request::Read { run: advance.run.clone() }).await?;
+                let read = self
+                    .sound
+                    .answer(from_value(json!({"request": "read", "run": advance.run}))?)
+                    .await?;
                 if let (Some(_), Response::Run(view)) = (spent_at, read)
                     && let Some(own) = view.waiting.and_then(|waiting| waiting.approval)
                 {
@@ -94,7 +99,7 @@ impl Runtime for Instance {
                 self.approve(&advance.run, &present.approval).await?;
             }
             (Flaw::RunsStepsAgainOnResume, _) if advance.answer.is_some() => {
-                if let Some(Step::Work { step, input } | Step::Send { step, input }) =
+                if let Some(Step::Work { step, input, .. } | Step::Send { step, input, .. }) =
                     advance.script.first()
                 {
                     self.effects.fire(&advance.run, step, input.clone()).await;

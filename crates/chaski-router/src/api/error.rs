@@ -19,7 +19,7 @@ pub enum Error {
     #[error("{0} was replaced or forgotten, so this handle no longer works; register again")]
     StaleHandle(Address),
     /// No message has this id, or none that the caller may act on.
-    #[error("no message has the id {0}; it may have been pruned")]
+    #[error("no message has the id {0}; it may have been pruned, or be another session's")]
     UnknownMessage(MessageId),
     /// The call does not apply to a message with this status.
     #[error("message {id} is {status}, and this call needs one that is {needed}")]

@@ -8,6 +8,9 @@ use crate::{Adapter, Address, Capabilities, Inbound, PermissionClass, Selection,
 ///
 /// By default it is idle, attached and pull-only. If the address is known, the same session is
 /// coming back: it keeps its generation, its mail, and whatever of its entry is not set here.
+///
+/// Its status, owner and adapter are always set anew, so give [`Status::Exited`] for one that has
+/// exited. To act as a session that another process hosts, use [`Router::session`](crate::Router::session).
 #[derive(Clone)]
 #[must_use]
 pub struct Registration {

@@ -138,6 +138,9 @@ impl Receipt {
             ReceiptStatus::Ambiguous => {
                 Some("Several sessions have this name. Send to the address of the one you mean.")
             }
+            ReceiptStatus::NotFound if detail.note.is_some() => {
+                Some("There is nothing to reply to. Send a new message instead.")
+            }
             ReceiptStatus::NotFound => {
                 Some("No session answers to this. List the sessions, and send to one of them.")
             }

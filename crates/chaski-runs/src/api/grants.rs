@@ -43,7 +43,8 @@ impl Grants {
         self.engine.get(keys::grant(id)).await?.ok_or_else(|| grants::unknown_grant(id))
     }
 
-    /// The grants of a principal, oldest first, with those that have ended.
+    /// The grants of a principal, oldest first, with those that have ended. Past 256, the oldest
+    /// of those are left out.
     pub async fn held_by(&self, principal: &Principal) -> Result<Vec<Grant>, Error> {
         let holder = principal.clone();
         let known =

@@ -89,6 +89,7 @@ impl Key {
 
 /// What a store keeps.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Record {
     /// Its name.
     pub key: Key,
@@ -96,6 +97,13 @@ pub struct Record {
     pub rank: Option<String>,
     /// Its content, of up to about 17 MiB.
     pub data: Vec<u8>,
+}
+
+impl Record {
+    /// A record as a store read it back.
+    pub fn new(key: Key, rank: Option<String>, data: Vec<u8>) -> Self {
+        Self { key, rank, data }
+    }
 }
 
 /// What a batch needs.
@@ -116,6 +124,7 @@ pub enum Query {
     /// Those of these records that exist, in any order.
     Keys(Vec<Key>),
     /// The records with the scope and kind of `after` and a greater id, by id.
+    #[non_exhaustive]
     Scope {
         /// Where to start, exclusive.
         after: Key,
@@ -123,6 +132,7 @@ pub enum Query {
         limit: usize,
     },
     /// The records of one kind whose rank lies strictly between two bounds, by rank.
+    #[non_exhaustive]
     Ranked {
         /// The kind.
         kind: String,

@@ -94,10 +94,13 @@ async fn pruning_leaves_nothing_and_a_new_run_of_that_id_is_a_stranger() {
     for nonce in nonces {
         assert_eq!(code(runs.approval(nonce).await), Code::ApprovalMissing);
     }
-    let after = Key { scope: "r".into(), kind: "event".into(), id: "".into() };
+    let first = Key { scope: "r".into(), kind: "event".into(), id: format!("{:020}", 1).into() };
     let mut connection = host.store.connect().await.unwrap();
-    assert!(connection.read(&Query::Scope { after, limit: 1 }).await.unwrap().records.is_empty());
+    let mut stored =
+        async || connection.read(&Query::Keys(vec![first.clone()])).await.unwrap().records.len();
+    assert_eq!(stored().await, 0);
     let reborn = runs.create(new_run("r")).await.unwrap();
+    assert_eq!(stored().await, 1);
     assert_eq!(code(run.call(work("w")).await), Code::NotFound);
     assert!(!reborn.call(work("w")).await.unwrap().replayed);
     assert_ne!(reborn.effect("w").await.unwrap().unwrap().key, key);

@@ -99,9 +99,9 @@ impl Host {
         let record = connection.load(&wants).await.unwrap().records.remove(0);
         let mut value = serde_json::from_slice(&record.data).unwrap();
         edit(&mut value);
-        match value {
-            Value::Null => changes.removed.push(key),
-            value => changes.written.push(Record { data: value.to_string().into(), ..record }),
+        changes.removed.push(key.clone());
+        if !value.is_null() {
+            changes.written.push(Record::new(key, record.rank, value.to_string().into()));
         }
         connection.commit(changes).await.unwrap();
     }

@@ -40,6 +40,14 @@ fn settings_and_half_credentials_admit_nobody() {
 }
 
 #[test]
+fn a_subscription_token_is_no_api_key_in_an_overlay_either() {
+    let catalog = overlaid("providers.direct.credentials = ['CLAUDE_CODE_OAUTH_TOKEN']");
+    let selector = with_variables(catalog, &["CLAUDE_CODE_OAUTH_TOKEN"]);
+    let found = selector.credentials().get("direct").map(|it| it.auth_family());
+    assert_eq!(found, Some(AuthFamily::ClaudeOauth));
+}
+
+#[test]
 fn an_unpinned_slot_does_not_choose_among_providers_that_share_a_variable() {
     let selector = with_variables(overlaid(TWINS), &["TWIN_API_KEY", "DIRECT_API_KEY"]);
     let explanation = selector.explain(&code().slot("twin"), now());

@@ -9,7 +9,7 @@ use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection, postgres::PgConnectOptio
 
 use super::{error, link::Link};
 use crate::{
-    FORMAT_VERSION, StoreOptions,
+    FORMAT_VERSION, StoreError, StoreOptions,
     error::{Result, check_format, misconfigured, not_a_store},
 };
 
@@ -32,7 +32,11 @@ pub(crate) struct Database {
 }
 
 impl Database {
-    pub(crate) async fn open(url: &str, options: StoreOptions) -> Result<Self> {
+    pub(crate) async fn open(url: &str, mut options: StoreOptions) -> Result<Self> {
+        let query = url.split_once('?').map_or("", |(_, query)| query);
+        if let Some(schema) = query.split('&').find_map(|option| option.strip_prefix("schema=")) {
+            options.schema = schema.into();
+        }
         let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_';
         let schema = &options.schema;
         if !(1..=48).contains(&schema.len()) || !schema.chars().all(is_plain) {
@@ -79,10 +83,13 @@ impl Database {
             sqlx::raw_sql(AssertSqlSafe(settings)).execute(&mut connection).await?;
             Ok(connection)
         };
-        tokio::time::timeout(CONNECT, connecting)
-            .await
-            .map_err(|_| error::silent())?
-            .map_err(error::sql)
+        let connected = tokio::time::timeout(CONNECT, connecting).await;
+        let connected =
+            connected.map_or_else(|_| Err(error::silent()), |it| it.map_err(error::sql));
+        connected.map_err(|error| {
+            let (host, port) = (self.server.get_host(), self.server.get_port());
+            StoreError::new(error.kind(), format!("{host}:{port}: {error}")).with_source(error)
+        })
     }
 
     /// The longest that any one exchange with the server may take.

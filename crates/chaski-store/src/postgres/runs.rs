@@ -115,13 +115,13 @@ impl RunsConnection {
         // A union promises no order.
         match query {
             Query::Keys(keys) => self.select(with_keys(BY_KEY, keys.iter())).await,
-            Query::Scope { after, limit } => {
+            Query::Scope { after, limit, .. } => {
                 let statement = range(BY_SCOPE, [&after.scope, &after.kind, &after.id], *limit);
                 let mut snapshot = self.select(statement).await?;
                 snapshot.records.sort_by(|a, b| a.key.cmp(&b.key));
                 Ok(snapshot)
             }
-            Query::Ranked { kind, after, before, limit } => {
+            Query::Ranked { kind, after, before, limit, .. } => {
                 let mut snapshot =
                     self.select(range(BY_RANK, [kind, after, before], *limit)).await?;
                 snapshot.records.sort_by(|a, b| a.rank.cmp(&b.rank));

@@ -68,6 +68,10 @@ pub(crate) async fn fill(store: &SqlStore) -> Runs {
     let [done, cancelled, approval, input, doubt, escalated, crashed] = &created[..] else {
         unreachable!()
     };
+    // On SQLite this indexes the log so far, and what follows is left in its tail.
+    let passing = runs.create(NewRun::new(Address::session("lead").unwrap())).await.unwrap();
+    passing.cancel().await.unwrap();
+    assert_eq!(runs.prune(Duration::ZERO).await.unwrap().runs, 1);
 
     let nonce = done.request_approval(&payment()).await.unwrap().nonce;
     runs.approve(nonce, "operator").await.unwrap();

@@ -55,6 +55,17 @@ async fn a_schema_that_is_foreign_or_newer_is_refused() {
 
 #[tokio::test]
 #[ignore = "needs CHASKI_TEST_POSTGRES"]
+async fn a_url_may_name_the_schema() {
+    let (place, schema) = place();
+    let (_router, a, _) = pair(place.open().await).await;
+    let sent = a.send(numbered(0)).await.unwrap();
+    let named = format!("{}{}schema={schema}", url(), if url().contains('?') { '&' } else { '?' });
+    let store = SqlStore::options().clock(place.clock).open(named).await.unwrap();
+    assert_eq!(Router::start(store).await.unwrap().receipt(sent.id).await.unwrap(), sent);
+}
+
+#[tokio::test]
+#[ignore = "needs CHASKI_TEST_POSTGRES"]
 async fn a_node_commits_while_another_receiver_is_locked() {
     let (place, schema) = place();
     let ((_, a, _), (other, ..)) = (pair(place.open().await).await, pair(place.open().await).await);

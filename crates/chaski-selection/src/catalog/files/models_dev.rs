@@ -79,6 +79,8 @@ fn dialects(package: &str) -> &'static [Dialect] {
     }
 }
 
+pub(super) const CLAUDE_OAUTH_VARIABLE: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+
 /// Picks the credentials out of an `env` list, which mixes them with settings such as a region or a host.
 fn env_sources(names: &[String]) -> Vec<EnvSource> {
     let source = |name: &String| {
@@ -87,7 +89,7 @@ fn env_sources(names: &[String]) -> Vec<EnvSource> {
                 (AuthFamily::CloudChain, vec!["AWS_ACCESS_KEY_ID".to_owned(), name.clone()])
             }
             "GOOGLE_APPLICATION_CREDENTIALS" => (AuthFamily::CloudChain, vec![name.clone()]),
-            "CLAUDE_CODE_OAUTH_TOKEN" => (AuthFamily::ClaudeOauth, vec![name.clone()]),
+            CLAUDE_OAUTH_VARIABLE => (AuthFamily::ClaudeOauth, vec![name.clone()]),
             _ if names_a_secret(name) => (AuthFamily::ApiKey, vec![name.clone()]),
             _ => return None,
         };

@@ -202,13 +202,14 @@ fn key(node: Node<'_>, text: &str) -> Outcome<ModelKey> {
     text.parse().map_err(|error| node.fault(Malformed, format!("this is not a key: {error}")))
 }
 
-/// A variable's name stands for `{ env = NAME, auth = "api-key" }`.
+/// A variable's name stands for `{ env = NAME }`. Without `auth` it holds an API key, unless it is
+/// the one that is known to hold a subscription's token.
 fn env_source(node: Node<'_>) -> Outcome<EnvSource> {
     let [env, auth] =
         if node.is_table() { node.fields(["env", "auth"])? } else { [Some(node), None] };
     let names = env.into_iter().flat_map(Node::items).map(|name| name.text().map(str::to_owned));
-    Ok(EnvSource {
-        auth: auth.map_or(Ok(AuthFamily::ApiKey), Node::word)?,
-        variables: names.collect::<Outcome<_>>()?,
-    })
+    let variables: Vec<_> = names.collect::<Outcome<_>>()?;
+    let is_oauth = variables.iter().any(|name| name == super::models_dev::CLAUDE_OAUTH_VARIABLE);
+    let usual = if is_oauth { AuthFamily::ClaudeOauth } else { AuthFamily::ApiKey };
+    Ok(EnvSource { auth: auth.map_or(Ok(usual), Node::word)?, variables })
 }

@@ -115,13 +115,13 @@ impl Connection for RunsConnection {
     async fn read(&mut self, query: &Query) -> Result<Snapshot> {
         let records = match query {
             Query::Keys(keys) => self.select_keys(keys).await?,
-            Query::Scope { after, limit } if after.is_log_entry() => {
+            Query::Scope { after, limit, .. } if after.is_log_entry() => {
                 self.select(log::by_scope(after, *limit)).await?
             }
-            Query::Scope { after: Key { scope, kind, id }, limit: most } => {
+            Query::Scope { after: Key { scope, kind, id }, limit: most, .. } => {
                 self.select(range(BY_SCOPE, [scope, kind, id]).bind(limit(*most))).await?
             }
-            Query::Ranked { kind, after, before, limit: most } => {
+            Query::Ranked { kind, after, before, limit: most, .. } => {
                 self.select(range(BY_RANK, [kind, after, before]).bind(limit(*most))).await?
             }
             _ => return Err(crate::error::unknown_query(query)),

@@ -1,0 +1,55 @@
+//! Whether an agent's settings start this program, on this store.
+
+use std::{ffi::OsString, path::Path};
+
+use super::Check;
+use crate::{
+    agents::Agent,
+    args::Options,
+    location::Location,
+    setup::{self, Installed},
+};
+
+pub(super) fn check(agent: Agent, options: &Options) -> Check {
+    let name = agent.word();
+    match setup::installed(agent) {
+        Ok(Installed { hooks, server: None, .. }) if hooks.is_empty() => {
+            let detail = format!("not set up; to use {}, run `chaski setup {name}`", agent.title());
+            Check { name, status: "absent", detail }
+        }
+        Ok(installed) => Check::of(name, judge(agent, installed, options)),
+        Err(failure) => Check::of(name, Err::<String, _>(failure.reason)),
+    }
+}
+
+fn judge(agent: Agent, installed: Installed, options: &Options) -> Result<&'static str, String> {
+    let name = agent.word();
+    let here = describe(options.store.clone())?;
+    for words in installed.hooks.iter().chain(&installed.server) {
+        // Without the option, an agent uses the variable that it inherits, or else the default.
+        let given = words.iter().skip_while(|word| *word != "--store").nth(1);
+        let theirs = describe(given.map(OsString::from).or(std::env::var_os("CHASKI_STORE")))?;
+        if theirs != here {
+            return Err(format!(
+                "it uses the store {theirs}, not {here}; check that one with --store, or move it \
+                 to this one with `chaski setup {name}` and the options that you gave here"
+            ));
+        }
+    }
+    let again = |why: &str| Err(format!("{why}; run `chaski setup {name}`"));
+    let Some(server) = &installed.server else { return again("its MCP server is missing") };
+    let mut programs = installed.hooks.iter().chain([server]).filter_map(|words| words.first());
+    if let Some(gone) = programs.find(|it| Path::new(it).is_absolute() && !Path::new(it).exists()) {
+        return again(&format!("it runs {gone}, which is gone"));
+    }
+    match agent {
+        _ if installed.lacks_a_hook => again("some of its hooks are missing"),
+        Agent::Claude => Ok("set up"),
+        Agent::Codex => Ok("set up; it runs the hooks once /hooks trusts them"),
+    }
+}
+
+fn describe(store: Option<OsString>) -> Result<String, String> {
+    let location = Location::given_or_default(store.as_deref());
+    location.map(|location| location.describe()).map_err(|failure| failure.reason)
+}
