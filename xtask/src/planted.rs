@@ -26,7 +26,7 @@ impl<S: Store> Store for Planted<S> {
     async fn connect(&self) -> Result<Box<dyn Connection>, StoreError> {
         let inner = self.0.connect().await?;
         Ok(match self.1 {
-            Some(bug) => Box::new(Buggy { inner, bug, chances: 0 }),
+            Some(bug) => Box::new(Buggy { inner, bug, chances: 0, exclusive: false }),
             None => inner,
         })
     }
@@ -36,11 +36,14 @@ struct Buggy {
     inner: Box<dyn Connection>,
     bug: Bug,
     chances: u32,
+    /// Whether the open transaction may change the directory.
+    exclusive: bool,
 }
 
 #[async_trait]
 impl Connection for Buggy {
     async fn load(&mut self, wants: &Wants) -> Result<Snapshot, StoreError> {
+        self.exclusive = wants.exclusive();
         let mut snapshot = self.inner.load(wants).await?;
         if self.bug == Bug::ReversesQueues {
             snapshot.sessions = snapshot.sessions.iter().map(reversed).collect::<Result<_, _>>()?;
@@ -57,6 +60,8 @@ impl Connection for Buggy {
             session.encode_mailbox().is_some_and(|it| it.contains("\"claims\""))
         };
         let chance = match self.bug {
+            // To lose a registration would strand mail, and the ledger would never be judged.
+            _ if self.exclusive => false,
             Bug::LosesSends => !changes.messages.is_empty(),
             Bug::LosesClaims => changes.sessions.iter().any(claims),
             Bug::ReversesQueues | Bug::DeniesCommits => false,
