@@ -12,7 +12,7 @@ impl Matrix {
         out.extend(Status::ALL.map(|status| format!("<th>{status}</th>")));
         out += "</tr>\n";
         for target in self.targets() {
-            let claim = escape(self.claim(target));
+            let claim = prose(self.claim(target));
             out += &format!("<tr><th>{}</th><td>{claim}</td>", escape(target));
             out.extend(Status::ALL.map(|status| match self.count(target, status) {
                 0 => "<td>0</td>".to_owned(),
@@ -29,7 +29,7 @@ impl Matrix {
                 <label>Status <select id=\"status\"><option value=\"\">any</option>";
         out.extend(Status::ALL.map(|status| format!("<option>{status}</option>")));
         out += "</select></label> <output id=\"shown\"></output></p>\n\
-                <table id=\"cases\"><thead><tr><th>Case</th><th>Suite</th><th>Obligation</th>";
+                <table id=\"cases\"><thead><tr><th>Case and suite</th><th>Obligation</th>";
         out.extend(self.targets().iter().map(|target| format!("<th>{}</th>", escape(target))));
         out += "</tr></thead><tbody>\n";
         out.extend(self.rows().iter().map(|row| self.html_row(row)));
@@ -39,16 +39,25 @@ impl Matrix {
 
     fn html_row(&self, row: &Row) -> String {
         let mut out = format!(
-            "<tr><th>{}</th><td>{}</td><td>{}<br><small>{} {}</small></td>",
+            "<tr><th>{}<br><small>{}</small></th><td>{}<br><small>{} {}</small></td>",
             escape(&row.id),
             escape(&row.suite),
-            escape(&row.obligation),
+            prose(&row.obligation),
             escape(row.reference.as_deref().unwrap_or_default()),
             escape(&row.source),
         );
         out.extend(self.targets().iter().map(|target| html_cell(row.cells.get(target))));
         out + "</tr>\n"
     }
+}
+
+/// Text in which backticks mark code.
+fn prose(text: &str) -> String {
+    let part = |(index, part)| match index % 2 {
+        0 => escape(part),
+        _ => format!("<code>{}</code>", escape(part)),
+    };
+    text.split('`').enumerate().map(part).collect()
 }
 
 fn html_cell(cell: Option<&Cell>) -> String {
