@@ -66,6 +66,20 @@ async fn a_url_may_name_the_schema() {
 
 #[tokio::test]
 #[ignore = "needs CHASKI_TEST_POSTGRES"]
+async fn a_watch_hears_of_each_commit_of_another_node() {
+    let (place, _) = place();
+    let (_router, a, _) = pair(place.open().await).await;
+    let mut connection = store::Store::connect(&place.open().await).await.unwrap();
+    let mut watch = connection.watch();
+    // The first is for what happened before it listened.
+    for n in 0..4 {
+        tokio::time::timeout(Duration::from_secs(60), watch.changed()).await.unwrap();
+        a.send(numbered(n)).await.unwrap();
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs CHASKI_TEST_POSTGRES"]
 async fn a_node_commits_while_another_receiver_is_locked() {
     let (place, schema) = place();
     let ((_, a, _), (other, ..)) = (pair(place.open().await).await, pair(place.open().await).await);
