@@ -59,7 +59,8 @@ pub(crate) struct Installed {
 
 impl Setup {
     pub(crate) fn run(self, options: &Options, out: &Output) -> Result {
-        let launch = if self.undo { None } else { Some(Launch::new(options)?) };
+        let store = if self.undo { None } else { Location::given(options.store.as_deref())? };
+        let launch = if self.undo { None } else { Some(Launch::new(store.as_ref())?) };
         let [hooks, servers] = read(self.agent)?;
         // Both edits are worked out before either file is written.
         let edits = [
@@ -77,7 +78,6 @@ impl Setup {
         }
         let changes = planned.into_iter().map(|(file, new)| self.apply(file, new.as_deref()));
         let changes = changes.collect::<Result<Vec<_>>>()?;
-        let store = Location::given(options.store.as_deref()).ok().flatten().filter(|_| !self.undo);
         if store.as_ref().is_some_and(Location::has_password) {
             output::warn(
                 "the store's password goes into the settings and every hook's command line; \
@@ -180,13 +180,13 @@ fn unusable(path: &Path, why: impl std::fmt::Display) -> Failure {
 }
 
 impl Launch {
-    fn new(options: &Options) -> Result<Self> {
+    fn new(store: Option<&Location>) -> Result<Self> {
         let text = |path: std::ffi::OsString| {
             path.into_string().map_err(|path| Failure::input(format!("{path:?} is not UTF-8")))
         };
         let program = std::env::current_exe()
             .map_err(|why| Failure::refused(format!("cannot find this program's path: {why}")))?;
-        let store = Location::given(options.store.as_deref())?.map(|it| text(it.argument()));
+        let store = store.map(|it| text(it.argument()));
         Ok(Self { program: text(program.into())?, store: store.transpose()? })
     }
 

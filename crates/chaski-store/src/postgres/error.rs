@@ -1,5 +1,7 @@
 //! PostgreSQL's errors, as store errors.
 
+use std::time::Duration;
+
 use crate::{StoreError, StoreErrorKind as Kind};
 
 fn state(error: &sqlx::Error) -> Option<String> {
@@ -30,6 +32,14 @@ pub(super) fn sql(error: sqlx::Error) -> StoreError {
     let said =
         error.as_database_error().map_or_else(|| error.to_string(), |it| it.message().into());
     StoreError::new(kind, format!("{} (PostgreSQL: {said})", advice(kind))).with_source(error)
+}
+
+/// Waits for the server for at most `limit`.
+pub(super) async fn within<T>(
+    limit: Duration,
+    exchange: impl Future<Output = sqlx::Result<T>>,
+) -> Result<T, StoreError> {
+    tokio::time::timeout(limit, exchange).await.map_err(|_| silent())?.map_err(sql)
 }
 
 pub(super) fn silent() -> StoreError {

@@ -91,8 +91,7 @@ impl Link {
     ) -> Result<T> {
         // It is out of its place meanwhile, so that an exchange cut short takes it along.
         let mut connection = self.connection.take().ok_or_else(error::silent)?;
-        let result = timeout(self.database.time_limit(), statements(&mut connection)).await;
-        let result = result.map_or_else(|_| Err(error::silent()), |it| it.map_err(error::sql));
+        let result = error::within(self.database.time_limit(), statements(&mut connection)).await;
         match &result {
             Err(error) if error.kind() == StoreErrorKind::Unreachable => self.open = None,
             _ => self.connection = Some(connection),

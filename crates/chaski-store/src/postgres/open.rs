@@ -83,10 +83,7 @@ impl Database {
             sqlx::raw_sql(AssertSqlSafe(settings)).execute(&mut connection).await?;
             Ok(connection)
         };
-        let connected = tokio::time::timeout(CONNECT, connecting).await;
-        let connected =
-            connected.map_or_else(|_| Err(error::silent()), |it| it.map_err(error::sql));
-        connected.map_err(|error| {
+        error::within(CONNECT, connecting).await.map_err(|error| {
             let (host, port) = (self.server.get_host(), self.server.get_port());
             StoreError::new(error.kind(), format!("{host}:{port}: {error}")).with_source(error)
         })

@@ -2,12 +2,13 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, File},
-    io::{self, Write},
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
+
+use crate::chaos::journal::{self, Journal};
 
 /// What is known of one step. Each firing has a random token, which is also the tool's result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,18 +28,16 @@ type Facts = BTreeMap<(String, String), Vec<(Fact, u64)>>;
 
 pub(super) struct Counter {
     path: PathBuf,
-    file: File,
+    journal: Journal,
 }
 
 impl Counter {
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self { path: path.into(), file: File::options().create(true).append(true).open(path)? })
+    pub(super) fn open(path: &Path) -> anyhow::Result<Self> {
+        Ok(Self { path: path.into(), journal: Journal::open(path)? })
     }
 
-    /// One write. If a kill cuts it short, the newline of the next one still parts the two.
-    pub(super) fn add(&self, run: &str, step: &str, fact: Fact, token: u64) -> io::Result<()> {
-        let line = format!("\n{}", serde_json::to_string(&(run, step, fact, token))?);
-        (&self.file).write_all(line.as_bytes())
+    pub(super) fn add(&self, run: &str, step: &str, fact: Fact, token: u64) -> anyhow::Result<()> {
+        self.journal.record(&(run, step, fact, token))
     }
 
     /// The token of the step's first firing.
@@ -50,9 +49,9 @@ impl Counter {
     }
 
     /// Every fact, by run and step.
-    pub(super) fn read(&self) -> io::Result<Facts> {
+    pub(super) fn read(&self) -> anyhow::Result<Facts> {
         let mut steps = Facts::new();
-        for (run, step, fact, token) in fs::read_to_string(&self.path)?.lines().filter_map(parse) {
+        for (run, step, fact, token) in journal::read::<Line>(&self.path)? {
             steps.entry((run, step)).or_default().push((fact, token));
         }
         Ok(steps)

@@ -169,7 +169,7 @@ impl Worker {
             _ => (Finding::DidNotHappen, Fact::FoundUnfired),
         };
         match self.runs.reconcile(&effect, finding).await {
-            Ok(_) => Ok(self.counter.add(run.id().as_str(), step, fact, 0)?),
+            Ok(_) => self.counter.add(run.id().as_str(), step, fact, 0),
             // Another worker got there first, and has tried the effect again.
             Err(error) if error.code() == Code::Conflict => Ok(()),
             Err(error) => Err(error.into()),
