@@ -36,7 +36,7 @@ pub mod store;
 
 pub use api::{
     adapter::{Adapter, AdapterError, Answer},
-    delivery::{Delivery, HeldMessage, Receive},
+    delivery::{Delivery, HeldMessage, OpenClaim, Receive, Verdict},
     directory::{Capabilities, Entry, Inbound, Page, Peer, PermissionClass, Status},
     error::{Error, InputError},
     id::MessageId,

@@ -29,4 +29,4 @@ pub use store::{SqlStore, StoreOptions};
 
 /// The newest store format that this release reads, and the one that it writes. An older store is
 /// migrated when it is opened, and a newer one is refused.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;

@@ -1,6 +1,6 @@
 //! What a receiver is handed, and how it asks.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
 
@@ -44,9 +44,44 @@ impl Delivery {
         messages.chain(self.notices.iter().map(Notice::render)).collect::<Vec<_>>().join("\n")
     }
 
+    /// The id of its claim, by which another process can
+    /// [`conclude`](crate::Session::conclude) it. `None` if it is empty, or was only peeked at.
+    pub fn claim(&self) -> Option<u64> {
+        self.token
+    }
+
     pub(crate) fn message_ids(&self) -> Vec<MessageId> {
         self.messages.iter().map(Message::id).collect()
     }
+}
+
+/// A pull that has been neither confirmed nor put back. See [`Session::claims`](crate::Session::claims).
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OpenClaim {
+    /// Its id, as [`Delivery::claim`] gave it.
+    pub id: u64,
+    /// Its messages, oldest first. It may hold notices too.
+    pub messages: Vec<MessageId>,
+    /// Whether nothing in it would wake the session.
+    pub is_quiet: bool,
+    /// What [`Receive::note`] put on it.
+    pub note: Option<String>,
+}
+
+/// What a host found out about a pull.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The receiver has it.
+    Delivered,
+    /// It never reached the receiver, and goes back to its place in the queue.
+    Unseen,
+    /// The receiver threw it away unread. It goes back to its place, but a message that is dropped
+    /// for the third time becomes `delivery_uncertain`.
+    Dropped,
+    /// It cannot be known. Its messages become `delivery_uncertain`.
+    Uncertain,
 }
 
 /// A message that waits for [`release`](crate::Router::release) or [`deny`](crate::Router::deny).
@@ -73,6 +108,7 @@ pub struct Receive {
     pub(crate) notices: bool,
     pub(crate) quiet: bool,
     pub(crate) only: Option<Vec<MessageId>>,
+    pub(crate) note: Option<Arc<str>>,
 }
 
 impl Receive {
@@ -85,6 +121,7 @@ impl Receive {
             notices: true,
             quiet: true,
             only: None,
+            note: None,
         }
     }
 
@@ -137,6 +174,13 @@ impl Receive {
     /// Takes only the messages and notices with these ids, if they still wait.
     pub fn only(mut self, ids: impl IntoIterator<Item = MessageId>) -> Self {
         self.only = Some(ids.into_iter().collect());
+        self
+    }
+
+    /// Keeps up to 4,096 characters with the claim, in the same commit. A host notes here where to
+    /// look for proof, and reads it back from [`Session::claims`](crate::Session::claims).
+    pub fn note(mut self, note: impl AsRef<str>) -> Self {
+        self.note = Some(note.as_ref().into());
         self
     }
 }

@@ -112,7 +112,7 @@ pub struct Peer {
 }
 
 /// A whole directory entry, for the host. It dereferences to its [`Peer`] row.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Entry {
     /// The part that other sessions see.
@@ -133,6 +133,30 @@ pub struct Entry {
     /// When it took the place of an earlier generation, whose send keys it does not share.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced_at: Option<crate::Timestamp>,
+    /// Rises with each registration, update and change of status. Mail does not change it, and
+    /// `==` ignores it. See [`Session::update_if`](crate::Session::update_if).
+    #[serde(skip)]
+    pub version: u64,
+}
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        let Self {
+            peer,
+            inbound,
+            attached,
+            has_adapter,
+            selection,
+            backend_id,
+            cursor,
+            replaced_at,
+            version: _,
+        } = self;
+        (peer, inbound, attached, has_adapter)
+            == (&other.peer, &other.inbound, &other.attached, &other.has_adapter)
+            && (selection, backend_id, cursor, replaced_at)
+                == (&other.selection, &other.backend_id, &other.cursor, &other.replaced_at)
+    }
 }
 
 impl std::ops::Deref for Entry {

@@ -20,6 +20,7 @@ pub struct Registration {
     pub(crate) detached: bool,
     pub(crate) replace: bool,
     pub(crate) operator: bool,
+    pub(crate) place: Option<String>,
 }
 
 /// Changes to an entry, for [`Session::update`](crate::Session::update). What is not set stays.
@@ -103,7 +104,15 @@ impl Registration {
     /// parent's class whatever is given here.
     pub fn new(address: Address, class: PermissionClass) -> Self {
         let update = Update::new().class(class).status(Status::Idle);
-        Self { address, update, adapter: None, detached: false, replace: false, operator: false }
+        Self {
+            address,
+            update,
+            adapter: None,
+            detached: false,
+            replace: false,
+            operator: false,
+            place: None,
+        }
     }
 
     entry_setters!(update);
@@ -124,6 +133,14 @@ impl Registration {
     /// one's mail ends as `stale_generation`, its children are forgotten and its handles stop.
     pub fn replace(mut self) -> Self {
         self.replace = true;
+        self
+    }
+
+    /// Lists it under a key of the host's, such as the process that runs it, so that
+    /// [`Router::live_at`](crate::Router::live_at) finds it. Other sessions never see a place.
+    /// Give it each time that the session comes back.
+    pub fn place(mut self, place: impl Into<String>) -> Self {
+        self.place = Some(place.into());
         self
     }
 

@@ -6,7 +6,7 @@ use crate::{
     Address, Entry, Error, InputError, Limits, LogEntry, Message, MessageId, Page, PruneReport,
     Receipt, RecoveryReport, Registration, Selector, Session, Settlement,
     engine::Client,
-    rules::{directory, holds, reads, retention, uncertain},
+    rules::{directory, holds, names, places, reads, retention, uncertain},
     store::{Query, Store},
 };
 
@@ -93,6 +93,19 @@ impl Router {
     pub async fn entries(&self, after: Option<&Address>) -> Result<Page<Entry>, Error> {
         let after = after.cloned();
         self.client.call(move |view| reads::entries(view, after.as_ref())).await
+    }
+
+    /// The top-level sessions that hold `name`, live or not.
+    pub async fn holders(&self, name: &str) -> Result<Vec<Entry>, Error> {
+        let name = name.to_owned();
+        self.client.call(move |view| names::holders(view, &name)).await
+    }
+
+    /// The live sessions that were registered with this [`place`](Registration::place): the latest
+    /// 256, oldest first.
+    pub async fn live_at(&self, place: &str) -> Result<Vec<Entry>, Error> {
+        let place = place.to_owned();
+        self.client.call(move |view| places::live_at(view, &place)).await
     }
 
     /// Removes a session and its children. Their waiting mail ends as `stale_generation`.

@@ -1,11 +1,13 @@
 //! A session's handle: the calls that are made as that session.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
-    Address, Delivery, Entry, Error, HeldMessage, MessageId, Outgoing, Page, Peer, Receipt,
-    Receive, Router, Status, Update,
-    rules::{Caller, Rule, Slot, View, directory, holds, pull, reads, request::Request},
+    Address, Delivery, Entry, Error, HeldMessage, MessageId, OpenClaim, Outgoing, Page, Peer,
+    Receipt, Receive, Router, Status, Update, Verdict,
+    rules::{
+        Caller, Rule, Slot, View, directory, holds, open_claims, pull, reads, request::Request,
+    },
 };
 
 /// A handle on one generation of one session. A message's sender is the handle that sent it.
@@ -71,12 +73,12 @@ impl Session {
     /// Confirms a delivery from [`receive`](Self::receive). Repeating it is harmless, and a late
     /// one settles mail that had become uncertain.
     pub async fn ack(&self, delivery: &Delivery) -> Result<(), Error> {
-        self.conclude(delivery, pull::Verdict::Taken).await
+        self.end_pull(delivery, Verdict::Delivered).await
     }
 
     /// Returns a delivery that the session never saw to its place in the queue.
     pub async fn put_back(&self, delivery: &Delivery) -> Result<(), Error> {
-        self.conclude(delivery, pull::Verdict::Unseen).await
+        self.end_pull(delivery, Verdict::Unseen).await
     }
 
     /// Confirms up to 256 pulled messages and notices by id, from any process, and gives the
@@ -84,6 +86,24 @@ impl Session {
     pub async fn ack_ids(&self, ids: &[MessageId]) -> Result<Vec<Receipt>, Error> {
         let ids = ids.to_vec();
         self.call(move |view, slot| pull::ack_ids(view, slot, &ids)).await
+    }
+
+    /// Its pulls that are still open, from any process, oldest first.
+    pub async fn claims(&self) -> Result<Vec<OpenClaim>, Error> {
+        self.call(|view, slot| Ok(open_claims::list(view, slot))).await
+    }
+
+    /// Ends an open pull by its claim's id. If it has ended already this changes nothing, and
+    /// gives `false`.
+    pub async fn conclude(&self, claim: u64, verdict: Verdict) -> Result<bool, Error> {
+        self.call(move |view, slot| open_claims::conclude(view, slot, claim, verdict)).await
+    }
+
+    /// Changes the [note](Receive::note) of an open pull from `old` to `new`. If it has ended, or
+    /// has another note, this changes nothing and gives `false`.
+    pub async fn replace_note(&self, claim: u64, old: &str, new: &str) -> Result<bool, Error> {
+        let (old, new) = (old.to_owned(), Arc::from(new));
+        self.call(move |view, slot| open_claims::replace_note(view, slot, claim, &old, &new)).await
     }
 
     /// The mail that is held for this session, oldest first. It is for the user, not the model.
@@ -115,6 +135,17 @@ impl Session {
         self.call(move |view, slot| directory::update(view, slot, &update)).await
     }
 
+    /// Like [`update`](Self::update), but only if its entry still has this
+    /// [`version`](Entry::version). Otherwise nothing changes, and the result is `None`. So a late
+    /// "exited" cannot undo a resume.
+    pub async fn update_if(&self, version: u64, update: Update) -> Result<Option<Entry>, Error> {
+        self.call(move |view, slot| {
+            let holds = view[slot].entry.version == version;
+            holds.then(|| directory::update(view, slot, &update)).transpose()
+        })
+        .await
+    }
+
     /// Changes its status. Marking it idle hands over the mail that waits.
     pub async fn set_status(&self, status: Status) -> Result<(), Error> {
         self.update(Update::new().status(status)).await.map(drop)
@@ -129,7 +160,7 @@ impl Session {
         .await
     }
 
-    async fn conclude(&self, delivery: &Delivery, verdict: pull::Verdict) -> Result<(), Error> {
+    async fn end_pull(&self, delivery: &Delivery, verdict: Verdict) -> Result<(), Error> {
         let Some(claim) = pull::Pulled::of(delivery, &self.caller)? else { return Ok(()) };
         let rule = move |view: &mut View<'_>| pull::conclude(view, &claim, verdict);
         self.router.client.call_on(self.address(), rule).await

@@ -1,5 +1,7 @@
 //! Claims: what push and pull have in common.
 
+use std::sync::Arc;
+
 use super::{
     Rule, Slot, View, notices,
     outcome::{self, Ending},
@@ -70,6 +72,7 @@ pub(super) fn claim(
     picked: &mut Picked,
     deadline: Timestamp,
     push: Option<Push>,
+    note: Option<Arc<str>>,
 ) {
     let token = view.token();
     picked.token = Some(token);
@@ -97,13 +100,13 @@ pub(super) fn claim(
     // An earlier claim can no longer undo its part of the chain without undoing this one's.
     mailbox.claims.iter_mut().for_each(|claim| claim.chain_before = None);
     let chain_before = (depth > before.depth).then_some(before);
-    mailbox.claims.push(Claim { token, deadline, chain_before, push });
+    mailbox.claims.push(Claim { token, deadline, chain_before, push, note });
     mailbox.chain = Some(Chain { depth, at: now });
     mailbox.wake_requested = false;
 }
 
 pub(super) fn find(mailbox: &Mailbox, token: u64) -> Option<Claim> {
-    mailbox.claims.iter().find(|claim| claim.token == token).copied()
+    mailbox.claims.iter().find(|claim| claim.token == token).cloned()
 }
 
 /// Ends a claim and its messages. Its notices are done with if it was delivered, else counted.
@@ -120,7 +123,7 @@ pub(super) fn end(view: &mut View<'_>, slot: Slot, token: u64, ending: &Ending) 
 }
 
 /// Undoes a claim under which nothing was handed over. Its mail keeps its place.
-pub(super) fn undo(mailbox: &mut Mailbox, claim: Claim) {
+pub(super) fn undo(mailbox: &mut Mailbox, claim: &Claim) {
     mailbox.claims.retain(|other| other.token != claim.token);
     for item in mailbox.queue.iter_mut().filter(|item| item.claim == Some(claim.token)) {
         (item.claim, item.awaited) = (None, false);

@@ -16,7 +16,7 @@ pub(super) fn apply(view: &mut View<'_>, slot: Slot) -> Rule<()> {
     follow_host(view, slot);
     let orphaned =
         |claim: &&Claim| claim.push.is_some_and(|push| !lease::is_current(&view.leases, push.by));
-    if let Some(claim) = view[slot].mailbox.claims.iter().find(orphaned).copied() {
+    if let Some(claim) = view[slot].mailbox.claims.iter().find(orphaned).cloned() {
         let items = end_claim(view, slot, claim.token, Code::OwnerDied)?;
         view.effects.recovery.uncertain.extend(items.iter().map(|item| item.id));
     }
@@ -30,7 +30,7 @@ pub(super) fn apply(view: &mut View<'_>, slot: Slot) -> Rule<()> {
     mailbox.chain.take_if(|chain| now >= chain.at + chain_reset);
     mailbox.watchers.retain(|watcher| now < watcher.expires_at);
     mailbox.retry_at.take_if(|at| now >= *at);
-    let overdue: Vec<_> = mailbox.claims.iter().filter(|it| now >= it.deadline).copied().collect();
+    let overdue: Vec<_> = mailbox.claims.iter().filter(|it| now >= it.deadline).cloned().collect();
     // Each step runs even after one has missed, so that one more load serves them all.
     let mut steps = vec![expire_queue(view, slot), expire_holds(view, slot)];
     for claim in overdue {
@@ -58,7 +58,8 @@ fn follow_host(view: &mut View<'_>, slot: Slot) {
         view.effects.recovery.unavailable.push(view[slot].address.clone());
     }
     let entry = view.entry_mut(slot);
-    (entry.host, entry.status) = (Some(host), status);
+    entry.host = Some(host);
+    entry.set_status(status);
 }
 
 pub(super) fn expire_queue(view: &mut View<'_>, slot: Slot) -> Rule<()> {

@@ -3,7 +3,7 @@
 use super::{
     Rule, Slot, View, claims, holds, names, notices,
     outcome::{self, Ending},
-    owners, reads,
+    owners, places, reads,
 };
 use crate::{
     Address, Code, Entry, Error, InputError, Registration, Status, Update,
@@ -14,8 +14,8 @@ use crate::{
 
 /// The most children of one session.
 pub(super) const MAX_CHILDREN: usize = 2000;
-/// The most characters in a backend id or a cursor.
-const MAX_OPAQUE_CHARS: usize = 4096;
+/// The most characters in a backend id, a cursor or a claim's note.
+pub(super) const MAX_OPAQUE_CHARS: usize = 4096;
 
 pub(crate) fn hint(registration: &Registration, wants: &mut Wants) {
     let address = &registration.address;
@@ -35,6 +35,7 @@ pub(crate) fn register(view: &mut View<'_>, registration: &Registration) -> Rule
     let id = address.child_id().unwrap_or(address.session_id());
     InputError::check_length("id", id, view.limits.field_chars)?;
     check(view, address, &registration.update)?;
+    registration.place.as_ref().map_or(Ok(()), |place| places::check(view, place))?;
     let present = view.open(address)?;
     let parent = parent(view, address)?;
     if present.is_none() && parent.is_some_and(|it| view[it].entry.children >= MAX_CHILDREN) {
@@ -63,6 +64,9 @@ pub(crate) fn register(view: &mut View<'_>, registration: &Registration) -> Rule
     let entry = view.entry_mut(slot);
     entry.host = host;
     entry.operator |= registration.operator;
+    if let Some(place) = &registration.place {
+        places::enter(view, slot, place)?;
+    }
     apply(view, slot, &registration.update)?;
     Ok(view[slot].entry.generation)
 }
@@ -123,6 +127,7 @@ fn apply(view: &mut View<'_>, slot: Slot, update: &Update) -> Rule<()> {
     };
     let entry = view.entry_mut(slot);
     let (class_before, inbound_before) = (entry.class, entry.inbound);
+    entry.version += 1;
     set(&mut entry.class, class);
     set(&mut entry.inbound, update.inbound);
     set(&mut entry.title, update.title.clone());
@@ -161,8 +166,11 @@ fn set<T>(field: &mut T, value: Option<T>) {
 fn set_status(view: &mut View<'_>, slot: Slot, status: Status) -> Rule<()> {
     // Subscribers hear of a turn that ended even if this same batch starts the next.
     notices::fire_if_at_rest(view, slot)?;
+    if status == Status::Exited && view[slot].is_live() {
+        names::leave_to_twin(view, slot)?;
+    }
     let entry = view.entry_mut(slot);
-    entry.status = status;
+    entry.set_status(status);
     if let Some(host) = &mut entry.host {
         host.status_before = None;
     }
@@ -224,7 +232,7 @@ fn close(
         mailbox.queue.iter().chain(mailbox.held.iter().map(|held| &held.item)).map(|item| item.id)
     };
     let ids: Vec<_> = slots.iter().flat_map(waiting).collect();
-    view.load_messages(ids).and(names::load(view, &slots))?;
+    view.load_messages(ids).and(places::load(view, &slots)).and(names::load(view, &slots))?;
     for slot in slots {
         while let Some(token) = view[slot].mailbox.claims.first().map(|claim| claim.token) {
             claims::end(view, slot, token, &Ending::uncertain(Code::ReceiverGone))?;
@@ -235,6 +243,7 @@ fn close(
         outcome::end(view, slot, &items, &Ending::refused(code))?;
         notices::fire(view, slot, true)?;
         names::release(view, slot)?;
+        places::leave(view, slot)?;
         last(view, slot)?;
     }
     Ok(())

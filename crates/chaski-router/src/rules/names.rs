@@ -2,8 +2,8 @@
 
 use super::{Rule, Slot, View};
 use crate::{
-    Address, InputError, name,
-    state::Release,
+    Address, Entry, InputError, name,
+    state::{Departure, NameState, Release},
     store::{NameKey, Wants},
 };
 
@@ -11,9 +11,15 @@ use crate::{
 const MAX_HOLDERS: usize = 256;
 /// The most holders that a session remembers. Forgetting one costs one more `stale_name`.
 const MAX_KNOWN_HOLDERS: usize = 64;
+/// The most departures that a name remembers. An older one becomes a release that concerns all.
+const MAX_DEPARTURES: usize = 16;
 
 fn key(holder: &Address, name: &str) -> NameKey {
     NameKey { scope: name::scope(holder).into(), name: name::fold(name) }
+}
+
+fn held(view: &View<'_>, slot: Slot) -> Option<NameKey> {
+    Some(key(&view[slot].address, view[slot].entry.name.as_ref()?))
 }
 
 pub(super) fn hint(wants: &mut Wants, holder: &Address, name: &str) {
@@ -45,7 +51,7 @@ pub(super) fn take(view: &mut View<'_>, slot: Slot, name: &str) -> Rule<()> {
             }
         }
         let state = view.name_mut(&wanted)?;
-        let released = state.released_by_other(&address);
+        let released = state.released_by_other(&address, None);
         state.holders.push(address);
         view.entry_mut(slot).name_released = released;
     }
@@ -55,8 +61,7 @@ pub(super) fn take(view: &mut View<'_>, slot: Slot, name: &str) -> Rule<()> {
 
 /// Loads the names of all `slots` at once, ahead of releasing them one by one.
 pub(super) fn load(view: &mut View<'_>, slots: &[Slot]) -> Rule<()> {
-    let held = |slot: &Slot| Some(key(&view[*slot].address, view[*slot].entry.name.as_ref()?));
-    let keys: Vec<_> = slots.iter().filter_map(held).collect();
+    let keys: Vec<_> = slots.iter().filter_map(|slot| held(view, *slot)).collect();
     view.load_names(&keys)?;
     let mut holders = Vec::new();
     for key in &keys {
@@ -66,23 +71,56 @@ pub(super) fn load(view: &mut View<'_>, slots: &[Slot]) -> Rule<()> {
 }
 
 pub(super) fn release(view: &mut View<'_>, slot: Slot) -> Rule<()> {
-    let by = view[slot].address.clone();
-    let Some(key) = view[slot].entry.name.as_ref().map(|name| key(&by, name)) else {
+    give_up(view, slot, NameState::add_release)
+}
+
+/// A holder that exits leaves its name to any live session that holds it too.
+pub(super) fn leave_to_twin(view: &mut View<'_>, slot: Slot) -> Rule<()> {
+    let Some(key) = held(view, slot) else { return Ok(()) };
+    let holders = view.name(&key)?.holders.clone();
+    if !view.open_all(&holders)?.into_iter().any(|it| it != slot && view[it].is_live()) {
         return Ok(());
-    };
+    }
+    let known_to = view[slot].entry.correspondents.clone();
+    give_up(view, slot, |state, release| {
+        if !known_to.is_nobody() {
+            state.departures.push(Departure { release, known_to });
+        }
+        if state.departures.len() > MAX_DEPARTURES {
+            let oldest = state.departures.remove(0);
+            state.add_release(oldest.release);
+        }
+    })
+}
+
+fn give_up(
+    view: &mut View<'_>,
+    slot: Slot,
+    record: impl FnOnce(&mut NameState, Release),
+) -> Rule<()> {
+    let Some(key) = held(view, slot) else { return Ok(()) };
     view.change_settings(|settings| settings.epoch += 1)?;
-    let (epoch, at) = (view.settings().epoch, view.now);
+    let (by, epoch, at) = (view[slot].address.clone(), view.settings().epoch, view.now);
     let state = view.name_mut(&key)?;
     state.holders.retain(|holder| *holder != by);
-    state.releases.retain(|release| release.by != by);
-    state.releases.drain(..state.releases.len().saturating_sub(1));
-    state.releases.push(Release { by, epoch, at });
+    record(state, Release { by, epoch, at });
     let remaining = state.holders.clone();
     for other in view.open_all(&remaining)? {
         view.entry_mut(other).name_released = epoch;
     }
     view.entry_mut(slot).name = None;
     Ok(())
+}
+
+/// The top-level sessions that hold `name`.
+pub(crate) fn holders(view: &mut View<'_>, name: &str) -> Rule<Vec<Entry>> {
+    name::check(name, view.limits.field_chars)?;
+    listed(view, &NameKey { scope: String::new(), name: name::fold(name) })
+}
+
+pub(super) fn listed(view: &mut View<'_>, key: &NameKey) -> Rule<Vec<Entry>> {
+    let holders = view.name(key)?.holders.clone();
+    Ok(view.open_all(&holders)?.into_iter().map(|slot| view[slot].to_entry()).collect())
 }
 
 /// Records that `session` knows who holds `holder`'s name as of now.
@@ -97,10 +135,14 @@ pub(super) fn learn_holder(view: &mut View<'_>, session: Slot, holder: &Address)
 /// Two sessions that exchange mail know each other under the names that they now have.
 pub(super) fn note_exchange(view: &mut View<'_>, one: Slot, other: Slot) {
     for (session, peer) in [(one, other), (other, one)] {
-        let (record, holder) = (&view[session], &view[peer]);
-        if holder.entry.name.is_none() {
+        if view[peer].entry.name.is_none() {
             continue;
         }
+        if !view[peer].entry.correspondents.contains(&view[session].address) {
+            let address = view[session].address.clone();
+            view.entry_mut(peer).correspondents.add(&address);
+        }
+        let (record, holder) = (&view[session], &view[peer]);
         // Inside a conversation the name may have been released in the other scope, which the
         // holder's entry does not show.
         let related = record.address.session_id() == holder.address.session_id();

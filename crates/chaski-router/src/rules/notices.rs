@@ -115,7 +115,8 @@ pub(super) fn fire_if_at_rest(view: &mut View<'_>, target: Slot) -> Rule<()> {
     if mailbox.watchers.iter().all(|watcher| watcher.after.is_some()) {
         return Ok(());
     }
-    let settled = mailbox.claims.is_empty() && !mailbox.has_waking_mail();
+    let is_pushed_to = entry.pusher().is_some() && mailbox.has_waking_mail();
+    let settled = !mailbox.has_work() && !is_pushed_to;
     match entry.status {
         Status::Idle if settled => fire(view, target, false),
         Status::Exited if settled || !entry.is_resumable() => fire(view, target, true),

@@ -3,13 +3,13 @@
 use super::{
     Caller, Rule, Slot, View,
     claims::{self, MAX_MESSAGES, Picked},
-    deadlines,
+    open_claims,
     outcome::{self, Ending},
     reads, uncertain,
 };
 use crate::{
     Address, Code, Delivery, Error, InputError, MessageId, Receipt, ReceiptStatus, Receive,
-    api::limits::check_duration,
+    Verdict, api::limits::check_duration,
 };
 
 /// The claim of a pull.
@@ -18,12 +18,6 @@ pub(crate) struct Pulled {
     pub(crate) to: Address,
     token: u64,
     ids: Vec<MessageId>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    Taken,
-    Unseen,
 }
 
 impl Pulled {
@@ -59,6 +53,7 @@ pub(crate) fn receive(view: &mut View<'_>, caller: &Caller, options: &Receive) -
     if let Some(time) = options.ack_within {
         check_duration("ack_within", time, view.limits.max_ttl)?;
     }
+    options.note.as_deref().map_or(Ok(()), open_claims::check_note)?;
     let mut picked = claims::pick(view, slot, options);
     if view[slot].mailbox.push_claim().is_some() {
         // If the adapter is busy its mail comes back, and must still be the first.
@@ -66,29 +61,24 @@ pub(crate) fn receive(view: &mut View<'_>, caller: &Caller, options: &Receive) -
     }
     if !picked.items.is_empty() || !picked.notices.is_empty() {
         let deadline = view.now + options.ack_within.unwrap_or(view.limits.pull_ack);
-        claims::claim(view, slot, &mut picked, deadline, None);
+        claims::claim(view, slot, &mut picked, deadline, None, options.note.clone());
     }
     Ok(picked)
 }
 
+/// Ends a pull, or if its claim has lapsed, settles what became uncertain under it.
 pub(crate) fn conclude(view: &mut View<'_>, pulled: &Pulled, verdict: Verdict) -> Rule<()> {
-    let ending = match verdict {
-        Verdict::Taken => Ending::plain(ReceiptStatus::Delivered),
-        Verdict::Unseen => Ending::refused(Code::Lost),
-    };
-    let slot = view.open(&pulled.to)?;
-    let claim = slot.and_then(|slot| claims::find(&view[slot].mailbox, pulled.token));
-    match (slot, claim) {
-        (_, Some(claim)) if claim.push.is_some() => {
-            Err(InputError::invalid("delivery", "was pushed; the adapter's answer ends it").into())
-        }
-        (Some(slot), Some(claim)) if verdict == Verdict::Unseen => {
-            claims::undo(view.mailbox_mut(slot), claim);
-            deadlines::expire_queue(view, slot)
-        }
-        (Some(slot), Some(_)) => claims::end(view, slot, pulled.token, &ending).map(drop),
-        _ => uncertain::settle_late(view, &pulled.to, &pulled.ids, pulled.token, &ending),
+    if let Some(slot) = view.open(&pulled.to)?
+        && open_claims::conclude(view, slot, pulled.token, verdict)?
+    {
+        return Ok(());
     }
+    let ending = match verdict {
+        Verdict::Delivered => Ending::plain(ReceiptStatus::Delivered),
+        Verdict::Unseen | Verdict::Dropped => Ending::refused(Code::Lost),
+        Verdict::Uncertain => return Ok(()),
+    };
+    uncertain::settle_late(view, &pulled.to, &pulled.ids, pulled.token, &ending)
 }
 
 pub(crate) fn ack_ids(view: &mut View<'_>, slot: Slot, ids: &[MessageId]) -> Rule<Vec<Receipt>> {

@@ -65,7 +65,7 @@ pub(super) fn start(view: &mut View<'_>, slot: Slot) -> Rule<()> {
     }
     let mut picked = claims::pick(view, slot, &Receive::new());
     let deadline = view.now + view.limits.adapter_call;
-    claims::claim(view, slot, &mut picked, deadline, Some(Push { by, status_set: false }));
+    claims::claim(view, slot, &mut picked, deadline, Some(Push { by, status_set: false }), None);
     let resume = resume.then(|| Box::new(view[slot].to_entry()));
     view.effects.pushes.push(Start { picked, deadline, resume });
     Ok(())
@@ -107,7 +107,7 @@ pub(crate) fn conclude(view: &mut View<'_>, handed: &Handed) -> Rule<()> {
         let at_once = status_set && mailbox.busy_count == 0;
         mailbox.retry_at = (!at_once).then_some(now + back_off.min(MAX_BACK_OFF));
         mailbox.busy_count = mailbox.busy_count.saturating_add(1);
-        claims::undo(mailbox, claim);
+        claims::undo(mailbox, &claim);
         // Quiet mail alone was pushed for a waking send that met a full queue. That wake stands.
         mailbox.wake_requested |= !mailbox.has_waking_mail();
         return deadlines::expire_queue(view, slot);
@@ -119,7 +119,7 @@ pub(crate) fn conclude(view: &mut View<'_>, handed: &Handed) -> Rule<()> {
         _ => view[slot].entry.status,
     };
     if !status_set && status != view[slot].entry.status {
-        view.entry_mut(slot).status = status;
+        view.entry_mut(slot).set_status(status);
     }
     claims::end(view, slot, handed.token, &ending).map(drop)
 }

@@ -74,7 +74,8 @@ fn by_name(view: &mut View<'_>, sender: Slot, named: &Named) -> Rule<Result<Addr
         [] if states.iter().all(|state| state.is_empty()) => not_found(near_names(view, named)?),
         [] => Ending::refused(Code::StaleName),
         [holder] => {
-            let released = states.iter().map(|state| state.released_by_other(holder)).max();
+            let from = Some(&view[sender].address);
+            let released = states.iter().map(|state| state.released_by_other(holder, from)).max();
             let entry = &view[sender].entry;
             let is_self = *holder == view[sender].address;
             if is_self || entry.operator || entry.knows_holder(holder, released.unwrap_or(0)) {

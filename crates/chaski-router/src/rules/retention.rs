@@ -1,6 +1,6 @@
 //! Pruning what is past the retention limit. Nothing unresolved is ever pruned.
 
-use super::{Rule, View, directory, names, reads};
+use super::{Rule, View, directory, names, places, reads};
 use crate::{Address, PruneReport, store::Query};
 
 /// Prunes one page of each kind of record, and says whether there may be more.
@@ -16,14 +16,15 @@ pub(crate) fn prune(view: &mut View<'_>) -> Rule<(PruneReport, bool)> {
     }
     let (exclusive, slots) = (view.exclusive(), view.open_all(&sessions));
     let slots = exclusive.and(view.load_names(&names)).and(slots)?;
-    names::load(view, &slots)?;
+    places::load(view, &slots).and(names::load(view, &slots))?;
 
     let cutoff = view.now - age;
     let removed = view.remove_messages(messages.into_iter().map(|(_, id)| id));
     let mut report = PruneReport { messages: removed, sessions: 0, names: 0 };
     for key in &names {
-        let releases = &mut view.name_mut(key)?.releases;
-        report.names += releases.extract_if(.., |release| release.at <= cutoff).count();
+        let state = view.name_mut(key)?;
+        report.names += state.releases.extract_if(.., |release| release.at <= cutoff).count();
+        report.names += state.departures.extract_if(.., |it| it.release.at <= cutoff).count();
     }
     let steps: Vec<_> = sessions.iter().map(|address| prune_session(view, address)).collect();
     for pruned in steps {

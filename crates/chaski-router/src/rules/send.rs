@@ -232,6 +232,7 @@ fn enqueue(
         quiet: options.quiet,
         awaited: false,
         claim: None,
+        drops: 0,
     };
     head.summary.clone_from(&options.summary);
     let body = request.body.as_ref().map(|body| body.text.clone());

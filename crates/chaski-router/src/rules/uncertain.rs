@@ -53,7 +53,7 @@ pub(crate) fn redeliver(view: &mut View<'_>, id: MessageId) -> Rule<Receipt> {
         Some(slot) if !holds::has_room(view, slot) => Code::QueueFull,
         Some(slot) => {
             let attempt = item.attempt.saturating_add(1);
-            view.mailbox_mut(slot).queue.push(Item { attempt, claim: None, ..item });
+            view.mailbox_mut(slot).queue.push(Item { attempt, claim: None, drops: 0, ..item });
             view.set_outcome(id, None);
             return reads::receipt(view, id);
         }

@@ -3,7 +3,7 @@
 use chaski_core::lease::OwnerId;
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
+use super::{Correspondents, is_default};
 use crate::{
     Address, Capabilities, Entry, Inbound, Peer, PermissionClass, Selection, Status, Timestamp,
     store::SessionRecord,
@@ -14,6 +14,9 @@ pub(crate) struct EntryState {
     pub(crate) generation: u64,
     pub(crate) status: Status,
     pub(crate) class: PermissionClass,
+    /// Rises with each registration, update and change of status.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) version: u64,
     /// The store's epoch when this generation was first registered.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) epoch: u64,
@@ -31,6 +34,11 @@ pub(crate) struct EntryState {
     /// Holders of reused names that this session knows to be such, each as of an epoch.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) known_holders: Vec<(Address, u64)>,
+    /// Whom it has exchanged mail with while it had a name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) correspondents: Correspondents,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) place: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) title: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -87,12 +95,15 @@ impl EntryState {
             generation,
             status: Status::Unavailable,
             class: PermissionClass::Unknown,
+            version: 0,
             epoch,
             replaced_at: None,
             forgotten: false,
             name: None,
             name_released: 0,
             known_holders: Vec::new(),
+            correspondents: Correspondents::nobody(),
+            place: None,
             title: None,
             inbound: None,
             capabilities: Capabilities::default(),
@@ -108,6 +119,10 @@ impl EntryState {
             due_at: None,
             retired_at: None,
         }
+    }
+
+    pub(crate) fn set_status(&mut self, status: Status) {
+        (self.status, self.version) = (status, self.version + 1);
     }
 
     pub(crate) fn live_host(&self) -> Option<&Host> {
@@ -159,6 +174,7 @@ impl SessionRecord {
             backend_id: self.entry.backend_id.clone(),
             cursor: self.entry.cursor.clone(),
             replaced_at: self.entry.replaced_at,
+            version: self.entry.version,
         }
     }
 }

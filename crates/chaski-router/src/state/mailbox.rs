@@ -1,5 +1,7 @@
 //! All that is live for one receiver. A message is either here or has an outcome, never both.
 
+use std::sync::Arc;
+
 use chaski_core::lease::Tenure;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +53,9 @@ pub(crate) struct Item {
     /// The token of the claim that it is being handed over under.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) claim: Option<u64>,
+    /// How many times in this attempt its receiver was handed it and threw it away unread.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) drops: u8,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -91,7 +96,7 @@ pub(crate) struct Pending {
     pub(crate) claim: Option<u64>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Claim {
     pub(crate) token: u64,
     pub(crate) deadline: Timestamp,
@@ -101,6 +106,9 @@ pub(crate) struct Claim {
     /// `None` for a pull, which has no owner.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) push: Option<Push>,
+    /// What the host of a pull keeps here, to find out later what became of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) note: Option<Arc<str>>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -140,6 +148,12 @@ impl Mailbox {
         let wakes = |item: &Item| item.claim.is_none() && (self.wake_requested || !item.quiet);
         self.queue.iter().any(wakes)
             || self.notices.iter().any(|pending| pending.claim.is_none() && !pending.quiet)
+    }
+
+    /// Whether a turn is under way or due. An unread notice starts none in a session that pulls.
+    pub(crate) fn has_work(&self) -> bool {
+        self.push_claim().is_some()
+            || self.queue.iter().any(|item| self.wake_requested || !item.quiet)
     }
 
     pub(crate) fn has_unclaimed(&self) -> bool {

@@ -1,5 +1,5 @@
-//! What the router stores. The JSON of these types is the store format: a field may be added with
-//! a default, and none may be renamed or change its meaning.
+//! What the router stores. The JSON of these types is the store format: a new field or variant needs
+//! a default and a new format, and none may be renamed or change its meaning.
 
 mod entry;
 mod mailbox;
@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub(crate) use entry::{EntryState, Host};
 pub(crate) use mailbox::{Chain, Claim, Held, Hold, Item, Mailbox, Pending, Push, Watcher};
 pub(crate) use message::{Detail, Head};
-pub(crate) use names::{NameState, Release};
+pub(crate) use names::{Correspondents, Departure, NameState, Release};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{Limits, StoreError, StoreErrorKind};

@@ -145,7 +145,8 @@ impl SessionRecord {
 /// The key of a name. Neither part holds NUL.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NameKey {
-    /// The conversation whose children hold it, or empty for top-level sessions.
+    /// The conversation whose children hold it, or empty for top-level sessions. The router keeps
+    /// other lists of sessions here too, under scopes that start with a colon.
     pub scope: String,
     /// The folded name.
     pub name: String,
@@ -176,6 +177,7 @@ impl NameRecord {
 
     /// The time of the oldest release that it remembers.
     pub fn released_at(&self) -> Option<Timestamp> {
-        self.state.releases.iter().map(|release| release.at).min()
+        let departures = self.state.departures.iter().map(|it| &it.release);
+        self.state.releases.iter().chain(departures).map(|release| release.at).min()
     }
 }

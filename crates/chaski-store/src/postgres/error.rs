@@ -9,7 +9,9 @@ fn state(error: &sqlx::Error) -> Option<String> {
 }
 
 pub(super) fn sql(error: sqlx::Error) -> StoreError {
+    let constraint = error.as_database_error().and_then(|it| it.constraint());
     let kind = match (&error, state(&error).as_deref()) {
+        _ if constraint == Some("writers_format") => Kind::NewerFormat,
         (_, Some("53100")) => Kind::Full,
         (_, Some("55P03" | "40P01" | "40001" | "57014")) => Kind::Busy,
         (_, Some("25006" | "42501")) => Kind::ReadOnly,
@@ -53,6 +55,7 @@ fn advice(kind: Kind) -> &'static str {
         Kind::ReadOnly => {
             "the store cannot be written; use the primary server, and a role that may write"
         }
+        Kind::NewerFormat => "a later release of Chaski has migrated the store; upgrade Chaski",
         Kind::Corrupt => "the store is damaged; restore it from a backup",
         Kind::Unreachable => "the store's server cannot be reached",
         Kind::Misconfigured => {

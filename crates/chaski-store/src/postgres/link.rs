@@ -179,7 +179,7 @@ impl Link {
         self.connection = None;
         loop {
             let look = async |connection: &mut PgConnection| {
-                let sql = "INSERT INTO writers (id, serial) VALUES ($1, 0)
+                let sql = "INSERT INTO writers (id, serial, format) VALUES ($1, 0, 2)
                            ON CONFLICT (id) DO UPDATE SET at = now() RETURNING serial";
                 sqlx::query_scalar(sql).bind(writer).fetch_one(connection).await
             };

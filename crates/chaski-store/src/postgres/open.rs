@@ -14,10 +14,13 @@ use crate::{
 };
 
 /// The scripts that bring a store to each format from the one before. Released ones never change.
-const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] = [&[
-    include_str!("../../migrations/postgres/0001_router.sql"),
-    include_str!("../../migrations/postgres/0001_runs.sql"),
-]];
+const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] = [
+    &[
+        include_str!("../../migrations/postgres/0001_router.sql"),
+        include_str!("../../migrations/postgres/0001_runs.sql"),
+    ],
+    &[include_str!("../../migrations/postgres/0002_fence.sql")],
+];
 
 /// The server ends a transaction that is silent for this long, as when its process is stopped. It
 /// is well under a default lease, so that nodes which wait behind its locks keep theirs.

@@ -56,7 +56,7 @@ const REMOVE: &str = "
         FROM unnest($1::text[], $2::text[], $3::text[]) AS k (scope, kind, id)))";
 const WRITE: &str = "
     WITH mark AS (
-        INSERT INTO writers (id, serial) VALUES ($6, $7)
+        INSERT INTO writers (id, serial, format) VALUES ($6, $7, 2)
         ON CONFLICT (id) DO UPDATE SET serial = excluded.serial, at = excluded.at)
     INSERT INTO run_records (scope, kind, id, rank, data)
     SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bytea[])

@@ -25,10 +25,15 @@ const APPLICATION_ID: i64 = 0x4368_736b;
 const SMALLEST_DATABASE: u64 = 512;
 
 /// The scripts that bring a store to each format from the one before. Released ones never change.
-const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] = [&[
-    include_str!("../../migrations/sqlite/0001_router.sql"),
-    include_str!("../../migrations/sqlite/0001_runs.sql"),
-]];
+const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] = [
+    &[
+        include_str!("../../migrations/sqlite/0001_router.sql"),
+        include_str!("../../migrations/sqlite/0001_runs.sql"),
+    ],
+    // Format 2 only adds fields to the router's JSON. The new version stops an older release's
+    // processes, which read it in each transaction.
+    &[],
+];
 
 pub(crate) struct Database {
     pub(super) path: PathBuf,

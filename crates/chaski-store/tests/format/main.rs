@@ -1,7 +1,7 @@
 //! Stores that a release wrote open whole in this one.
 //!
-//! `1/` has a store of format 1 for each database, with every kind of record, and what the API
-//! showed of it then. Those files never change. A new format gets a new folder:
+//! Each format's folder has a store for each database, with every kind of record, and what the API
+//! showed of it then. Once released, those files never change. This writes the newest folder:
 //!
 //! ```sh
 //! CHASKI_NEW_FIXTURE=$PWD/tests/format/2/sqlite.db cargo test --all-features --test format written_today
@@ -52,11 +52,11 @@ fn assert_still_shows(now: &Value, then: &Value, path: &str) {
     }
 }
 
-async fn assert_whole((store, clock): (SqlStore, ManualClock), shown: &Path) {
+async fn assert_whole((store, clock): (SqlStore, ManualClock), shown: &Path, format: u32) {
     let then = serde_json::from_slice(&std::fs::read(shown).unwrap()).unwrap();
     assert_still_shows(&describe(&store).await, &then, "");
     runs::carry_on(&store).await;
-    messaging::carry_on(&store, &clock).await;
+    messaging::carry_on(&store, &clock, format).await;
 }
 
 #[tokio::test]
@@ -66,7 +66,7 @@ async fn every_released_sqlite_store_opens_whole() {
         let copy = folder.path().join("store.db");
         std::fs::write(&copy, std::fs::read(fixture(format, "sqlite.db")).unwrap()).unwrap();
         let opened = open(SqlStore::options(), copy.to_str().unwrap()).await;
-        assert_whole(opened, &fixture(format, "sqlite.json")).await;
+        assert_whole(opened, &fixture(format, "sqlite.json"), format).await;
     }
 }
 
@@ -86,7 +86,7 @@ async fn every_released_postgres_store_opens_whole() {
         let mut connection = sqlx::PgConnection::connect(&url).await.unwrap();
         sqlx::raw_sql(sqlx::AssertSqlSafe(dump)).execute(&mut connection).await.unwrap();
         let opened = open(SqlStore::options().schema(schema), &url).await;
-        assert_whole(opened, &fixture(format, "postgres.json")).await;
+        assert_whole(opened, &fixture(format, "postgres.json"), format).await;
     }
 }
 
@@ -110,7 +110,8 @@ async fn a_store_written_today_passes_the_same_checks() {
             let shown_at = Path::new(&copy).with_extension("json");
             std::fs::write(&shown_at, shown).unwrap();
             if new.is_none() {
-                assert_whole(open(SqlStore::options(), &copy).await, &shown_at).await;
+                assert_whole(open(SqlStore::options(), &copy).await, &shown_at, FORMAT_VERSION)
+                    .await;
             }
         }
     }

@@ -116,6 +116,18 @@ pub(crate) async fn fill(store: &SqlStore, clock: &ManualClock) -> Router {
     send(Outgoing::idle_subscription("session:watched").key("waits")).await;
     send(Outgoing::idle_subscription("session:twin-1").key("fires")).await;
     router.deny(send(mail("session:guarded", "denied")).await.id).await.unwrap();
+
+    // What format 2 added: a place, a twin's departure, drops and a claim's note.
+    let stayer = register(plain("stayer").name("pair").place("desk")).await;
+    let leaver = register(plain("leaver").name("pair")).await;
+    send(mail("session:leaver", "goodbye")).await;
+    leaver.set_status(Status::Exited).await.unwrap();
+    reader.send(mail("pair", "dropped")).await.unwrap();
+    for _ in 0..2 {
+        let taken = stayer.receive(Receive::new()).await.unwrap();
+        stayer.conclude(taken.claim().unwrap(), Verdict::Dropped).await.unwrap();
+    }
+    stayer.receive(Receive::new().note("a note")).await.unwrap();
     router
 }
 
@@ -135,7 +147,7 @@ pub(crate) async fn describe(store: &SqlStore) -> Value {
 }
 
 /// Uses what no listing shows: keys, leases, claims, released names, subscriptions, generations.
-pub(crate) async fn carry_on(store: &SqlStore, clock: &ManualClock) {
+pub(crate) async fn carry_on(store: &SqlStore, clock: &ManualClock, format: u32) {
     let router = Router::builder().node("writer").start(store.clone()).await.unwrap();
     let session = async |id| router.session(&at(id)).await.unwrap();
     let (lead, reader) = (session("lead").await, session("reader").await);
@@ -168,6 +180,16 @@ pub(crate) async fn carry_on(store: &SqlStore, clock: &ManualClock) {
     session("watched").await.set_status(Status::Idle).await.unwrap();
     let notices = lead.peek(Receive::new()).await.unwrap().render();
     assert!(notices.contains("session:watched is idle"), "{notices}");
+    if format >= 2 {
+        assert_eq!(router.live_at("desk").await.unwrap()[0].address, at("stayer"));
+        assert_eq!(send(mail("pair", "knew it")).await.code, Some(Code::StaleName));
+        let stayer = session("stayer").await;
+        let claim = stayer.claims().await.unwrap().remove(0);
+        assert_eq!(claim.note.as_deref(), Some("a note"));
+        stayer.conclude(claim.id, Verdict::Dropped).await.unwrap();
+        let dropped = router.receipt(claim.messages[0]).await.unwrap();
+        assert_eq!(dropped.status, ReceiptStatus::DeliveryUncertain);
+    }
     clock.advance(Limits::default().default_hold);
     let expired = router.receipt(lead.message_id("session:bold default hold")).await.unwrap();
     assert_eq!(expired.code, Some(Code::HoldExpired));

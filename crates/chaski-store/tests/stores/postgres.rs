@@ -47,10 +47,24 @@ async fn a_schema_that_is_foreign_or_newer_is_refused() {
         .await;
     assert_eq!(refusal(&foreign).await, StoreErrorKind::NotAStore);
     futures_util::future::join_all((0..8).map(|_| newer.open())).await;
-    run_sql(format!("UPDATE {newer_schema}.chaski_format SET version = 2")).await;
+    run_sql(format!("UPDATE {newer_schema}.chaski_format SET version = 99")).await;
     assert_eq!(refusal(&newer).await, StoreErrorKind::NewerFormat);
     let odd = Place::new(url(), SqlStore::options().schema("x\"; DROP"));
     assert_eq!(refusal(&odd).await, StoreErrorKind::Misconfigured);
+}
+
+#[tokio::test]
+#[ignore = "needs CHASKI_TEST_POSTGRES"]
+async fn a_schema_that_a_later_release_migrates_is_not_written_again() {
+    let (place, schema) = place();
+    let (_router, a, _) = pair(place.open().await).await;
+    run_sql(format!(
+        "ALTER TABLE {schema}.writers DROP CONSTRAINT writers_format,
+         ADD CONSTRAINT writers_format CHECK (format = 99) NOT VALID"
+    ))
+    .await;
+    let Err(Error::Store(error)) = a.send(numbered(0)).await else { panic!("it was sent") };
+    assert_eq!((error.kind(), error.may_have_committed()), (StoreErrorKind::NewerFormat, false));
 }
 
 #[tokio::test]

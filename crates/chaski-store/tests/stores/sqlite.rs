@@ -62,7 +62,7 @@ async fn a_backup_taken_under_traffic_is_a_whole_store() {
 async fn a_store_that_a_later_release_migrates_is_not_written_again() {
     let (place, _folder) = place();
     let (_router, a, _) = pair(place.open().await).await;
-    sqlx::query("PRAGMA user_version = 2").execute(&mut raw(&place.location).await).await.unwrap();
+    sqlx::query("PRAGMA user_version = 99").execute(&mut raw(&place.location).await).await.unwrap();
     let Err(Error::Store(error)) = a.send(numbered(0)).await else { panic!("it was sent") };
     assert_eq!((error.kind(), error.may_have_committed()), (StoreErrorKind::NewerFormat, false));
 }

@@ -36,6 +36,11 @@ pub(super) fn cases() -> Vec<Case> {
             after_mail,
         ),
         case(
+            "idle.unread-notice",
+            "A notice that its target has not read does not hold back an idle subscription.",
+            unread_notice,
+        ),
+        case(
             "idle.generation",
             "A subscription never fires for a replacement, whether of its target or its \
              subscriber.",
@@ -59,6 +64,16 @@ async fn once(s: &mut Scene) -> Outcome {
         worker.set_status(status).await?;
     }
     s.lists("notices after a retry, another turn and an exit", lead.notices().await?, &[])
+}
+
+async fn unread_notice(s: &mut Scene) -> Outcome {
+    let (lead, worker) = (s.agent("lead").await?, s.running("worker").await?);
+    worker.subscribe("lead", None).await?;
+    lead.subscribe("worker", None).await?;
+    s.lists("notices during the turn", lead.notices().await?, &[])?;
+    worker.set_status(Status::Idle).await?;
+    s.lists("notices at its end", lead.notices().await?, IDLE)?;
+    s.lists("what the target had not read", worker.notices().await?, &["idle session:lead"])
 }
 
 async fn restart(s: &mut Scene) -> Outcome {

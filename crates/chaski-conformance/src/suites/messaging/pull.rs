@@ -1,6 +1,6 @@
 //! Pulling mail, and the order of an inbox.
 
-use chaski_router::{PermissionClass, Receive, Status};
+use chaski_router::{PermissionClass, Receive, Status, Verdict};
 use futures_util::future::try_join_all;
 
 use super::support::{HOUR, Outcome, TICK, drop_after, numbered, outcomes, sorted};
@@ -28,8 +28,64 @@ pub(super) fn cases() -> Vec<Case> {
              anywhere.",
             ack,
         ),
+        case(
+            "pull.verdict",
+            "Any process can list a session's open pulls with their notes, and end each once.",
+            verdict,
+        ),
+        case(
+            "pull.dropped",
+            "Mail that its receiver throws away keeps its place, and is uncertain the third time.",
+            dropped,
+        ),
         case("pull.cancelled", "Dropping a receive future loses no mail.", cancelled),
     ]
+}
+
+async fn verdict(s: &mut Scene) -> Outcome {
+    let (lead, worker) = (s.agent("lead").await?, s.join(named("worker").detached()).await?);
+    let sent = lead.say_all("worker", &numbered("task", 2)).await?;
+    for note in ["first", "second"] {
+        worker.receive(Receive::new().max_messages(1).note(note)).await?;
+    }
+    s.restart().await?;
+    let (lead, worker) = (s.agent("lead").await?, s.agent("worker").await?);
+    let claims = worker.claims().await?;
+    let seen: Vec<_> = claims.iter().map(|it| (it.note.as_deref(), it.messages.clone())).collect();
+    let expected = [(Some("first"), vec![sent[0].id]), (Some("second"), vec![sent[1].id])];
+    s.equal("the open pulls", seen, expected)?;
+    let (first, second) = (claims[0].id, claims[1].id);
+
+    s.control("a change of note", worker.replace_note(first, "first", "new").await?, true)?;
+    s.refusal("one from the old note", worker.replace_note(first, "first", "late").await?, false)?;
+    s.equal("the note", worker.claims().await?[0].note.as_deref(), Some("new"))?;
+    s.refusal("another session's verdict", lead.conclude(first, Verdict::Delivered).await?, false)?;
+    s.control("its own", worker.conclude(first, Verdict::Delivered).await?, true)?;
+    s.refusal("a second verdict", worker.conclude(first, Verdict::Unseen).await?, false)?;
+    worker.conclude(second, Verdict::Uncertain).await?;
+    let ended = [lead.status(sent[0].id).await?, lead.status(sent[1].id).await?];
+    s.lists("the receipts", outcomes(&ended), &["delivered", "delivery_uncertain/not_acknowledged"])
+}
+
+async fn dropped(s: &mut Scene) -> Outcome {
+    let (lead, worker) = (s.agent("lead").await?, s.agent("worker").await?);
+    let take = async |verdict| {
+        let mail = worker.receive(Receive::new()).await?;
+        worker.conclude(mail.claim().unwrap_or_default(), verdict).await?;
+        Ok::<_, chaski_router::Error>(bodies(mail.messages()))
+    };
+    let first = lead.say("worker", "first").await?;
+    for verdict in [Verdict::Unseen, Verdict::Dropped, Verdict::Unseen, Verdict::Dropped] {
+        s.lists("the mail, again", take(verdict).await?, &["first"])?;
+    }
+    lead.say("worker", "second").await?;
+    s.lists("the mail after two drops", take(Verdict::Dropped).await?, &["first", "second"])?;
+    s.is("after three", &lead.status(first.id).await?, "delivery_uncertain/not_acknowledged")?;
+    s.equal("notices to its sender", lead.notices().await?.len(), 1)?;
+
+    s.router().redeliver(first.id).await?;
+    take(Verdict::Dropped).await?;
+    s.lists("the mail after a redelivery and a drop", worker.inbox().await?, &["second", "first"])
 }
 
 async fn fifo(s: &mut Scene) -> Outcome {

@@ -27,6 +27,23 @@ pub(super) fn cases() -> Vec<Case> {
             reused,
         ),
         case(
+            "name.live-twin",
+            "When one of two holders exits, the name reaches the other; only who had written to \
+             the first is told that it is stale.",
+            live_twin,
+        ),
+        case(
+            "status.conditional",
+            "A status change that names a state which no longer holds changes nothing.",
+            conditional,
+        ),
+        case(
+            "directory.places",
+            "A host finds the live sessions at a place, and the holders of a name, without \
+             listing the directory.",
+            places,
+        ),
+        case(
             "address.generation",
             "Mail never reaches a replacement; the same session coming back keeps its mail.",
             generation,
@@ -98,6 +115,72 @@ async fn reused(s: &mut Scene) -> Outcome {
     s.refuses("a send by another who was not told", &untold, "refused/stale_name")?;
     let expected = ["told", "late", "by address", "wrote", "heard"];
     s.lists("the new holder's mail", new.inbox().await?, &expected)
+}
+
+async fn live_twin(s: &mut Scene) -> Outcome {
+    let leaver = s.join(session("leaver").name("api")).await?;
+    let (writer, reader) = (s.agent("writer").await?, s.agent("reader").await?);
+    let bystander = s.agent("bystander").await?;
+    writer.say("api", "for the first").await?;
+    leaver.say("reader", "from the first").await?;
+    let stayer = s.join(session("stayer").name("api")).await?;
+    s.refuses("a send while both are live", &bystander.say("api", "who?").await?, "ambiguous")?;
+
+    leaver.set_status(Status::Exited).await?;
+    s.equal("the name of the one that left", leaver.entry().await?.peer.name, None)?;
+    s.allows("a send by a stranger to it", &bystander.say("api", "stranger").await?, "queued")?;
+    for (who, agent) in [("wrote to it", &writer), ("heard from it", &reader)] {
+        let first = agent.say("api", "for the first").await?;
+        s.refuses(&format!("a send by one who {who}"), &first, "refused/stale_name")?;
+        s.allows("its next send", &agent.say("api", who).await?, "queued")?;
+    }
+    let expected = ["stranger", "wrote to it", "heard from it"];
+    s.lists("the other's mail", stayer.inbox().await?, &expected)?;
+    s.lists("the mail of the one that left", leaver.inbox().await?, &["for the first"])?;
+
+    stayer.set_status(Status::Exited).await?;
+    let last = bystander.say("api", "anyone?").await?;
+    s.refuses("a send once the last has exited", &last, "unavailable/receiver_exited")
+}
+
+async fn conditional(s: &mut Scene) -> Outcome {
+    let (lead, worker) = (s.agent("lead").await?, s.agent("worker").await?);
+    let exited = || Update::new().status(Status::Exited).title("gone");
+    let before = worker.entry().await?;
+    worker.set_status(Status::Exited).await?;
+    // It comes back just as it was, so its status alone would not tell.
+    let resumed = s.agent("worker").await?.entry().await?;
+    s.refusal("a late exit", worker.update_if(before.version, exited()).await?, None)?;
+    s.equal("the entry after it", &worker.entry().await?, &resumed)?;
+    s.is("a send after it", &lead.say("worker", "still there?").await?, "queued")?;
+
+    let timely = worker.update_if(resumed.version, exited()).await?.map(|entry| entry.status);
+    s.control("an exit that only mail came before", timely, Some(Status::Exited))
+}
+
+async fn places(s: &mut Scene) -> Outcome {
+    let at = async |s: &Scene, place| {
+        let entries = s.router().live_at(place).await?;
+        Ok::<_, Error>(entries.iter().map(|it| it.address.to_string()).collect::<Vec<_>>())
+    };
+    let first = s.join(session("first").name("Twin").place("desk").detached()).await?;
+    s.join(session("second").name("twin").place("desk").detached()).await?;
+    s.join(session("third").place("desk").detached()).await?;
+    s.lists(
+        "the sessions there",
+        at(s, "desk").await?,
+        &["session:first", "session:second", "session:third"],
+    )?;
+    s.equal("the holders of the name", s.router().holders("@TWIN").await?.len(), 2)?;
+    s.is("a send to the place", &first.say("desk", "no name").await?, "not_found")?;
+
+    first.set_status(Status::Exited).await?;
+    s.join(session("second").place("sofa").detached()).await?;
+    s.restart().await?;
+    s.lists("after an exit and a move", at(s, "desk").await?, &["session:third"])?;
+    s.lists("the other place", at(s, "sofa").await?, &["session:second"])?;
+    s.join(session("third").replace()).await?;
+    s.lists("after a replacement", at(s, "desk").await?, &[])
 }
 
 async fn generation(s: &mut Scene) -> Outcome {

@@ -16,7 +16,7 @@ type Statement = sqlx::query::Query<'static, Postgres, PgArguments>;
 /// NULL, and an outcome without a message has a NULL key; either fails the transaction.
 const TRAFFIC: &str = "
     WITH mark AS (
-        INSERT INTO writers (id, serial) VALUES ($1, $2)
+        INSERT INTO writers (id, serial, format) VALUES ($1, $2, 2)
         ON CONFLICT (id) DO UPDATE SET serial = excluded.serial, at = excluded.at
     ), mailboxes AS (
         UPDATE sessions s SET mailbox = new.mailbox,
