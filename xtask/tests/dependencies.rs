@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 const SQL: &[&str] =
     &["sqlx", "rusqlite", "libsqlite3-sys", "tokio-postgres", "postgres", "diesel"];
 const IO: &[&str] = &["tokio", "async-std", "smol", "mio", "reqwest", "ureq", "hyper"];
+const HTTP: &[&str] = &["axum", "hyper", "reqwest", "ureq"];
 const VENDORS: &[&str] = &["rmcp", "async-openai"];
 
 /// A crate, the workspace crates that it may use, and the outside crates that it must never know.
@@ -25,11 +26,9 @@ const BOUNDARIES: &[Boundary] = &[
     ("chaski-index", &["core", "router"], &[VENDORS]),
     ("chaski-tools", LIBRARIES, &[SQL, VENDORS]),
     ("chaski-conformance", &["core", "selection", "authority", "router", "runs", "tools"], &[SQL]),
-    (
-        "chaski-cli",
-        &["core", "selection", "authority", "router", "runs", "store", "index", "tools"],
-        &[],
-    ),
+    ("chaski-host", &["router", "tools"], &[SQL, HTTP, VENDORS]),
+    ("chaski-agents", &["router", "tools", "host"], &[SQL, HTTP]),
+    ("chaski-cli", &["selection", "router", "runs", "store", "index", "host", "agents"], &[]),
     ("chaski-bench", ANY, &[]),
     ("xtask", ANY, &[]),
 ];

@@ -2,11 +2,14 @@
 
 use std::{ffi::OsString, time::Duration};
 
+use chaski_agents::Agent;
 use chaski_router::{Address, AddressError, MessageId};
-use clap::{Args, Parser, Subcommand};
+use clap::{
+    Args, Parser, Subcommand,
+    builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
+};
 
 use crate::{
-    agents::Agent,
     commands::{directory, inbox, limits, runs, select, send, undecided},
     setup,
 };
@@ -57,8 +60,9 @@ pub(crate) enum Command {
     /// Answer one hook event of a coding agent, read from stdin
     Hook {
         /// The agent that calls
+        #[arg(value_parser = agent())]
         agent: Agent,
-        /// Wait in the background, and exit 2 when the idle session has mail (Claude Code)
+        /// Wait in the background, and wake the session when it is idle and has mail
         #[arg(long)]
         wake: bool,
     },
@@ -147,6 +151,12 @@ pub(crate) struct Id {
     /// The message's id, from its receipt
     #[arg(value_name = "MESSAGE_ID")]
     pub(crate) id: MessageId,
+}
+
+pub(crate) fn agent() -> impl TypedValueParser<Value = Agent> {
+    let values =
+        Agent::ALL.iter().map(|agent| PossibleValue::new(agent.word()).help(agent.title()));
+    PossibleValuesParser::new(values).try_map(|word| Agent::named(&word).ok_or("no such agent"))
 }
 
 /// A canonical address, or the id of a top-level session.

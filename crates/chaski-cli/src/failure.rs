@@ -2,6 +2,7 @@
 
 use std::{fmt, process::ExitCode};
 
+use chaski_host::ErrorCode;
 use chaski_index::IndexError;
 use chaski_router::{AddressError, Error, Receipt, ReceiptStatus, StoreError};
 
@@ -85,6 +86,18 @@ impl From<Error> for Failure {
             )),
             Error::UnknownMessage(_) => Self::not_found(format!("{error}; see `chaski log`")),
             Error::WrongStatus { .. } | Error::StaleHandle(_) => Self::refused(error),
+            _ => Self::new(Exit::StoreFailure, error),
+        }
+    }
+}
+
+impl From<chaski_host::Error> for Failure {
+    fn from(error: chaski_host::Error) -> Self {
+        match error.code {
+            ErrorCode::BadInput => Self::input(error),
+            ErrorCode::NotFound => Self::not_found(error.reason),
+            ErrorCode::Refused => Self::refused(error),
+            ErrorCode::OutcomeUnknown => Self::new(Exit::Unknown, error),
             _ => Self::new(Exit::StoreFailure, error),
         }
     }

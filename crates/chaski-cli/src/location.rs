@@ -110,11 +110,11 @@ pub(crate) fn data_folder(name: &str) -> Result<PathBuf> {
 }
 
 /// A short file name that stands for any text.
-pub(crate) fn file_name_for(text: &str) -> String {
+fn file_name_for(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_hex()[..32].to_owned()
 }
 
-pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()

@@ -1,6 +1,5 @@
 //! The `chaski` command. There is no daemon: each call opens the store.
 
-mod agents;
 mod args;
 mod commands;
 mod context;
@@ -14,6 +13,7 @@ mod setup;
 
 use std::process::ExitCode;
 
+use chaski_agents::Agent;
 use clap::Parser;
 
 use crate::{
@@ -43,7 +43,7 @@ fn main() -> ExitCode {
 fn usage(error: &clap::Error) -> Exit {
     let _ = error.print();
     let arguments: Vec<_> = std::env::args_os().collect();
-    let is_hook = |pair: &[_]| pair == ["hook", "claude"] || pair == ["hook", "codex"];
+    let is_hook = |pair: &[_]| Agent::ALL.iter().any(|agent| pair == ["hook", agent.word()]);
     match error.use_stderr() {
         false => Exit::Done,
         // An agent takes the status 2 from a hook as an order to block.

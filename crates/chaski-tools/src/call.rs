@@ -14,12 +14,19 @@ pub struct Declaration {
     pub(crate) description: String,
     pub(crate) schema: Value,
     pub(crate) read_only: bool,
+    pub(crate) harmless: bool,
 }
 
 impl Declaration {
     /// A tool whose arguments `schema`, a JSON Schema of an object, describes.
     pub fn new(name: impl Into<String>, description: impl Into<String>, schema: Value) -> Self {
-        Self { name: name.into(), description: description.into(), schema, read_only: false }
+        let (name, description) = (name.into(), description.into());
+        Self { name, description, schema, read_only: false, harmless: false }
+    }
+
+    /// Says that the tool destroys nothing, and reaches nothing outside the store.
+    pub(crate) fn harmless(self) -> Self {
+        Self { harmless: true, ..self }
     }
 
     /// Says that the tool changes nothing, in the shapes that have a place for that.

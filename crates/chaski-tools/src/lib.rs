@@ -40,6 +40,8 @@ mod send_message;
 mod shape;
 
 pub use call::{Declaration, ToolCall, ToolOutput};
+#[doc(hidden)]
+pub use messaging::{Intent, admitted_message};
 pub use messaging::{MessagingTools, Prepared};
 #[cfg(feature = "runs")]
 pub use run_tools::{RunCall, RunTools};

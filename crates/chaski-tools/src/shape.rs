@@ -33,7 +33,7 @@ pub struct ShapeError {
 impl Shape {
     /// One element of the request's `tools`.
     pub fn declare(self, tool: &Declaration) -> Value {
-        let Declaration { name, description, schema, read_only } = tool;
+        let Declaration { name, description, schema, read_only, harmless } = tool;
         match self {
             Self::Anthropic => {
                 json!({"name": name, "description": description, "input_schema": schema})
@@ -47,10 +47,18 @@ impl Shape {
                 "type": "function",
                 "function": {"name": name, "description": description, "parameters": schema},
             }),
-            Self::Mcp => json!({
-                "name": name, "description": description, "inputSchema": schema,
-                "annotations": {"readOnlyHint": read_only},
-            }),
+            Self::Mcp => {
+                let mut hints = json!({"readOnlyHint": read_only});
+                // Left out, both hints count as true.
+                if *harmless {
+                    hints["destructiveHint"] = false.into();
+                    hints["openWorldHint"] = false.into();
+                }
+                json!({
+                    "name": name, "description": description, "inputSchema": schema,
+                    "annotations": hints,
+                })
+            }
         }
     }
 

@@ -87,6 +87,29 @@ async fn a_call_id_dedupes_within_its_turn_only() {
 }
 
 #[tokio::test]
+async fn a_quiet_send_wakes_nobody_however_a_client_writes_the_flag() {
+    let flags =
+        [json!(true), json!("true"), json!("True"), json!(false), json!("false"), json!("")];
+    for (index, quiet) in flags.into_iter().enumerate() {
+        let [ann, bob, _] = sessions().await;
+        let arguments =
+            json!({"to": "bob", "message": "hi", "quiet": quiet, "wait_for_previous": true});
+        assert_eq!(parsed(&call(&ann, "SendMessage", arguments).await)["status"], "queued");
+        assert_eq!(bob.peek(Receive::new().without_quiet()).await.unwrap().is_empty(), index < 3);
+    }
+}
+
+#[test]
+fn only_the_messaging_tools_are_declared_harmless() {
+    for tool in MessagingTools::declarations_in(Shape::Mcp) {
+        let hints = &tool["annotations"];
+        assert_eq!([&hints["destructiveHint"], &hints["openWorldHint"]], [false, false]);
+    }
+    let other = Shape::Mcp.declare(&chaski_tools::Declaration::new("delete", "", json!({})));
+    assert_eq!(other["annotations"], json!({"readOnlyHint": false}));
+}
+
+#[tokio::test]
 async fn bad_arguments_tell_the_model_what_to_do_and_send_nothing() {
     let [ann, bob, _] = sessions().await;
     for shape in SHAPES {

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
+use chaski_agents::roster;
+use chaski_host::{default_name, is_operator, is_operators_name};
 use chaski_router::{Address, Entry, PermissionClass, Registration, Session, Status, Update};
 use clap::Args;
 use serde::de::DeserializeOwned;
 
 use crate::{
-    agents::{Tracking, roster},
     args::address,
-    context::{self, Context, is_operator, is_operators_name},
+    context::Context,
     failure::{Failure, Result},
     output::{
         Output, text,
@@ -62,13 +63,15 @@ impl Register {
                 ));
             }
         };
-        context.operator().await?;
+        context.host.operator().await?;
         let known = context.router.entry(&address).await?.filter(|_| !self.replace);
         let class = self.class.as_deref().map(word).or(known.as_ref().map(|entry| entry.class));
         let mut registration =
             Registration::new(address.clone(), class.unwrap_or(PermissionClass::Prompts));
         // Its hooks keep an agent's status, and know better.
-        let hooked = known.as_ref().filter(|it| it.status.is_live() && Tracking::of(it).is_some());
+        let hooked = known
+            .clone()
+            .filter(|it| it.status.is_live() && roster::sighting(it.clone().into()).is_some());
         if let Some(entry) = hooked {
             registration = registration.status(entry.status);
         }
@@ -109,12 +112,14 @@ impl Mark {
 /// Refuses a new id that is a live session's name: whoever gives it most likely means that session.
 async fn check_is_no_name(context: &Context, address: &Address) -> Result<()> {
     let Some(name) = default_name(address) else { return Ok(()) };
-    let entries = context::entries(&context.router, roster::PAGES_BEFORE_A_SEND).await?;
     let holds = |it: &&Entry| it.status.is_live() && it.name.as_ref() == Some(&name);
-    match entries
+    match context
+        .router
+        .holders(&name)
+        .await?
         .iter()
         .filter(holds)
-        .find(|it| it.address != *address && it.address.child_id().is_none())
+        .find(|it| it.address != *address)
     {
         None => Ok(()),
         Some(holder) => Err(Failure::input(format!(
@@ -124,12 +129,6 @@ async fn check_is_no_name(context: &Context, address: &Address) -> Result<()> {
     }
 }
 
-/// A child is reached by its id already, and `@` alone is no name.
-pub(crate) fn default_name(address: &Address) -> Option<String> {
-    let id = address.session_id();
-    (address.child_id().is_none() && id != "@").then(|| id.to_owned())
-}
-
 pub(super) async fn forget(context: &Context, out: &Output, address: &Address) -> Result {
     let entry = context.router.session(address).await?.entry().await?;
     context.router.forget(address).await?;
@@ -137,8 +136,7 @@ pub(super) async fn forget(context: &Context, out: &Output, address: &Address) -
 }
 
 pub(super) async fn list(context: &Context, out: &Output) -> Result {
-    roster::reap(&context.router, usize::MAX).await?;
-    let mut entries = context::entries(&context.router, usize::MAX).await?;
+    let mut entries = context.checked_entries().await?;
     if let Some(session) = context.session().await? {
         let peers = peers(&session).await?;
         entries.retain(|entry| peers.contains(&entry.address));

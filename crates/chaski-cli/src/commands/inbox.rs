@@ -92,25 +92,20 @@ impl Taking {
 }
 
 /// Prints `text`, which holds `mail`. If that fails, the mail goes back to its place.
-pub(crate) async fn print_claimed(
-    session: &Session,
-    mail: &Delivery,
-    out: &Output,
-    text: &str,
-) -> Result<()> {
+async fn print_claimed(session: &Session, mail: &Delivery, out: &Output, text: &str) -> Result<()> {
     let Err(error) = out.write(text) else { return Ok(()) };
     session.put_back(mail).await?;
     Err(unprinted(error))
 }
 
-pub(crate) async fn confirm(session: &Session, mail: &Delivery) -> Result<()> {
+async fn confirm(session: &Session, mail: &Delivery) -> Result<()> {
     session.ack(mail).await.map_err(|error| {
         let reason = format!("the mail was printed and not confirmed ({error}); run `chaski ack`");
         Failure::new(Exit::Unknown, reason)
     })
 }
 
-fn unprinted(error: std::io::Error) -> Failure {
+pub(crate) fn unprinted(error: std::io::Error) -> Failure {
     Failure::refused(format!("cannot print ({error}), so all mail keeps waiting"))
 }
 

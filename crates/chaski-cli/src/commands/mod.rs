@@ -32,7 +32,7 @@ pub(crate) async fn run(Arguments { command, options }: Arguments, out: &Output)
         Command::Runs(command) => command.run(&options, out).await,
         Command::Mcp => Ok(mcp::serve(&options).await),
         Command::Hook { agent, wake: false } => Ok(hook::answer(agent, &options, out).await),
-        Command::Hook { agent, wake: true } => Ok(hook::wake::wait(agent, &options).await),
+        Command::Hook { agent, wake: true } => Ok(hook::wait(agent, &options).await),
         Command::Setup(setup) => setup.run(&options, out),
         Command::Doctor => doctor::run(&options, out).await,
         Command::Completions { shell } => {

@@ -5,11 +5,11 @@ use std::{
     time::Duration,
 };
 
+use chaski_agents::roster;
 use chaski_router::{MessageId, Outgoing, Receipt};
 use clap::Args;
 
 use crate::{
-    agents::roster,
     args::{duration, text},
     context::Context,
     failure::{Exit, Failure, Result},
@@ -72,24 +72,28 @@ struct How {
 
 impl Send {
     pub(crate) async fn run(self, context: &Context, out: &Output) -> Result {
+        roster::mark_dead_receivers(&context.host, Some(&self.to), None).await?;
         let outgoing = match self.body {
             Some(body) => Outgoing::to(self.to, read(body)?),
             None => Outgoing::idle_subscription(self.to),
         };
-        self.how.send(outgoing, context, out).await
+        report(out, &self.how.send(outgoing, context).await?)
     }
 }
 
 impl Reply {
     pub(crate) async fn run(self, context: &Context, out: &Output) -> Result {
-        self.how.send(Outgoing::reply(self.id, read(self.body)?), context, out).await
+        roster::mark_dead_receivers(&context.host, None, Some(self.id)).await?;
+        let receipt = self.how.send(Outgoing::reply(self.id, read(self.body)?), context).await?;
+        // The reply stands whatever happens here.
+        let _ = roster::confirm_by_reply(&context.host, &receipt.from, self.id).await;
+        report(out, &receipt)
     }
 }
 
 impl How {
-    async fn send(self, mut outgoing: Outgoing, context: &Context, out: &Output) -> Result {
+    async fn send(self, mut outgoing: Outgoing, context: &Context) -> Result<Receipt> {
         let session = context.caller().await?;
-        roster::reap(&context.router, roster::PAGES_BEFORE_A_SEND).await?;
         // With a key the id is known beforehand, and can be asked about if the store fails.
         let key = self.key.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let id = session.message_id(&key);
@@ -108,7 +112,7 @@ impl How {
             }
         }
         match session.send(outgoing).await {
-            Ok(receipt) => report(out, &receipt),
+            Ok(receipt) => Ok(receipt),
             Err(error) if error.may_have_committed() => {
                 let reason = format!("{error}; run `chaski status {id}` before you send again");
                 Err(Failure::new(Exit::Unknown, reason))

@@ -5,7 +5,7 @@ use clap::Args;
 
 use super::history::Row;
 use crate::{
-    context::{self, Context},
+    context::Context,
     failure::{Exit, Result},
     output::{
         Output,
@@ -47,7 +47,7 @@ pub(super) async fn held(context: &Context, out: &Output) -> Result {
     if let Some(session) = context.session().await? {
         held = session.held().await?;
     } else {
-        let entries = context::entries(&context.router, usize::MAX).await?;
+        let entries = context.entries().await?;
         for entry in entries.iter().filter(|entry| entry.held > 0) {
             held.extend(context.router.session(&entry.address).await?.held().await?);
         }

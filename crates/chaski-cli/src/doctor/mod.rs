@@ -3,15 +3,16 @@
 mod round_trip;
 mod settings;
 
+use chaski_agents::{Agent, Waiter, roster};
+use chaski_host::is_operator;
 use chaski_router::{Address, Entry, Inbound, PermissionClass, Status};
 use serde::Serialize;
 
 use crate::{
-    agents::{Agent, Tracking, roster},
     args::Options,
-    context::{self, Context, is_operator},
+    context::Context,
     failure::{Exit, Result},
-    hook::wake,
+    hook,
     output::{
         Output,
         text::{self, or_dash},
@@ -51,7 +52,7 @@ pub(crate) async fn run(options: &Options, out: &Output) -> Result {
     let trip = round_trip::prove().map_err(|why| why.to_string());
     let trip = trip.map(|()| "a hook delivered, and the MCP server replied, in a scratch store");
     let mut checks = vec![Check::of("store", store), Check::of("round_trip", trip)];
-    checks.extend([Agent::Claude, Agent::Codex].map(|agent| settings::check(agent, options)));
+    checks.extend(Agent::ALL.iter().map(|agent| settings::check(*agent, options)));
     let report = Report { ok: checks.iter().all(|it| it.status != "failed"), checks, sessions };
     out.print(&report, view)?;
     Ok(if store_failed { Exit::StoreFailure } else { Exit::done_if(report.ok) })
@@ -68,28 +69,34 @@ impl Check {
 
 async fn sessions(options: &Options) -> Result<(String, Vec<Reach>)> {
     let context = Context::open(options).await?;
-    roster::reap(&context.router, usize::MAX).await?;
-    let mut entries = context::entries(&context.router, usize::MAX).await?;
+    let mut entries = context.checked_entries().await?;
     context.close().await;
     entries.retain(|entry| !is_operator(&entry.address) && entry.status != Status::Archived);
     Ok((context.location.describe(), entries.into_iter().map(reach).collect()))
 }
 
 fn reach(entry: Entry) -> Reach {
-    let (wakeable, reason) = match Tracking::of(&entry) {
+    let (wakeable, reason): (_, String) = match roster::sighting(entry.clone().into()) {
         _ if entry.has_adapter && (entry.status.is_live() || entry.capabilities.resume) => {
-            (true, "its host pushes mail to it")
+            (true, "its host pushes mail to it".into())
         }
-        _ if !entry.status.is_live() => (false, "it is not running"),
-        None => (false, "it has no hooks, and gets mail when it asks"),
-        Some(Tracking { agent: Agent::Codex, .. }) => {
-            (false, "Codex hooks cannot wake it; mail comes in its next turn")
+        _ if !entry.status.is_live() => (false, "it is not running".into()),
+        None => (false, "it has no hooks, and gets mail when it asks".into()),
+        Some(seen) if !seen.is_visible => {
+            (false, "it runs on another machine or in a container; run doctor there".into())
         }
-        Some(Tracking { process: Some(process), .. }) if !process.is_here() => {
-            (false, "it runs on another machine or in a container; run doctor there")
+        Some(_)
+            if hook::waiters().is_ok_and(|it| Waiter::is_waiting(entry.clone().into(), &it)) =>
+        {
+            (true, "a hook is waiting".into())
         }
-        Some(tracking) if wake::is_armed(&entry.address, &tracking) => (true, "a hook is waiting"),
-        Some(_) => (false, "no hook is waiting; one starts when its next turn ends"),
+        Some(seen) => {
+            let agent = seen.agent.title();
+            (
+                false,
+                format!("no hook is waiting; in a terminal, {agent} starts one with its next turn"),
+            )
+        }
     };
     let caveat = match (entry.inbound, entry.class) {
         _ if !entry.status.is_live() => "",

@@ -2,13 +2,13 @@
 
 use std::{ffi::OsString, path::Path};
 
-use super::Check;
-use crate::{
-    agents::Agent,
-    args::Options,
-    location::Location,
+use chaski_agents::{
+    Agent,
     setup::{self, Installed},
 };
+
+use super::Check;
+use crate::{args::Options, location::Location};
 
 pub(super) fn check(agent: Agent, options: &Options) -> Check {
     let name = agent.word();
@@ -42,10 +42,13 @@ fn judge(agent: Agent, installed: Installed, options: &Options) -> Result<&'stat
     if let Some(gone) = programs.find(|it| Path::new(it).is_absolute() && !Path::new(it).exists()) {
         return again(&format!("it runs {gone}, which is gone"));
     }
-    match agent {
+    match installed.obstacle {
         _ if installed.lacks_a_hook => again("some of its hooks are missing"),
-        Agent::Claude => Ok("set up"),
-        Agent::Codex => Ok("set up; it runs the hooks once /hooks trusts them"),
+        Some(obstacle) => Err(obstacle),
+        None if installed.is_outdated => {
+            Ok("set up by an earlier release; `chaski setup` adds to it")
+        }
+        None => Ok("set up"),
     }
 }
 

@@ -1,4 +1,4 @@
-//! A stdio transport that acknowledges mail only once the response that holds it is written.
+//! A stdio transport that says of each tool's reply whether it was written.
 
 use std::{
     collections::HashMap,
@@ -6,7 +6,8 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use chaski_tools::Prepared;
+use chaski_agents::mcp::Reply;
+use chaski_host::Host;
 use rmcp::{
     RoleServer,
     model::{ErrorData, JsonRpcMessage, RequestId},
@@ -20,7 +21,6 @@ use tokio::{
 };
 
 use super::input;
-use crate::output;
 
 pub(super) struct Stdio {
     inner: AsyncRwTransport<RoleServer, DuplexStream, File>,
@@ -29,17 +29,17 @@ pub(super) struct Stdio {
 }
 
 /// The results that are made and not yet written.
-#[derive(Default)]
 pub(super) struct Claims {
-    unwritten: Mutex<HashMap<RequestId, Prepared>>,
+    host: Host,
+    unwritten: Mutex<HashMap<RequestId, Reply>>,
     broken: Notify,
 }
 
 impl Stdio {
-    pub(super) fn new(claims: Arc<Claims>) -> io::Result<Self> {
+    pub(super) fn new(stdout: std::fs::File, claims: Arc<Claims>) -> Self {
         let (stdin, undecodable) = input::sift();
-        let inner = AsyncRwTransport::new(stdin, output::open_stdout()?.into());
-        Ok(Self { inner: inner.with_max_line_length(input::MAX_LINE_BYTES), undecodable, claims })
+        let inner = AsyncRwTransport::new(stdin, stdout.into());
+        Self { inner: inner.with_max_line_length(input::MAX_LINE_BYTES), undecodable, claims }
     }
 }
 
@@ -50,7 +50,7 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let prepared = match &message {
+        let reply = match &message {
             JsonRpcMessage::Response(response) => self.claims.lock().remove(&response.id),
             _ => None,
         };
@@ -58,9 +58,9 @@ impl Transport<RoleServer> for Stdio {
         async move {
             let written = write.await;
             // If the store fails here, the mail turns uncertain, which is the truth.
-            let _ = match (&prepared, &written) {
-                (Some(prepared), Ok(())) => prepared.confirm().await,
-                (Some(prepared), Err(_)) => prepared.put_back().await,
+            let _ = match (reply, &written) {
+                (Some(reply), Ok(())) => reply.written(&claims.host).await,
+                (Some(reply), Err(_)) => reply.put_back(&claims.host).await,
                 (None, _) => Ok(()),
             };
             written.inspect_err(|_| claims.broken.notify_one())
@@ -86,22 +86,26 @@ impl Transport<RoleServer> for Stdio {
 }
 
 impl Claims {
+    pub(super) fn new(host: Host) -> Self {
+        Self { host, unwritten: Mutex::default(), broken: Notify::new() }
+    }
+
     /// Keeps a result until its response is written, or puts its mail back when the request is
     /// cancelled. rmcp also ends `over` for a request that it answers, but it calls `send` before
     /// it yields this runtime's one thread.
     pub(super) fn keep(
         self: &Arc<Self>,
         id: RequestId,
-        prepared: Prepared,
+        reply: Reply,
         over: impl Future<Output = ()> + Send + 'static,
     ) {
-        self.lock().insert(id.clone(), prepared);
+        self.lock().insert(id.clone(), reply);
         let claims = Arc::clone(self);
         tokio::spawn(async move {
             over.await;
             let unwritten = claims.lock().remove(&id);
-            if let Some(prepared) = unwritten {
-                let _ = prepared.put_back().await;
+            if let Some(reply) = unwritten {
+                let _ = reply.put_back(&claims.host).await;
             }
         });
     }
@@ -113,12 +117,12 @@ impl Claims {
 
     pub(super) async fn put_all_back(&self) {
         let unwritten = std::mem::take(&mut *self.lock());
-        for prepared in unwritten.values() {
-            let _ = prepared.put_back().await;
+        for reply in unwritten.into_values() {
+            let _ = reply.put_back(&self.host).await;
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<RequestId, Prepared>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<RequestId, Reply>> {
         self.unwritten.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,6 +1,7 @@
 //! The router's records, for a person.
 
-use chaski_router::{Code, Entry, Inbound, Message, Peer, Receipt};
+use chaski_agents::roster;
+use chaski_router::{Code, Entry, Inbound, Message, Peer, Receipt, Timestamp};
 use serde::Serialize;
 
 use super::text::{self, or_dash};
@@ -11,20 +12,26 @@ pub(crate) struct Listed {
     #[serde(flatten)]
     peer: Peer,
     inbound: Option<Inbound>,
+    /// For an agent whose process cannot be seen from here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_heard: Option<Timestamp>,
 }
 
 impl From<Entry> for Listed {
     fn from(entry: Entry) -> Self {
-        Self { peer: entry.peer, inbound: entry.inbound }
+        let unseen = roster::sighting(entry.clone().into()).filter(|it| !it.is_visible);
+        let last_heard = unseen.map(|it| Timestamp::from_millis(it.last_heard));
+        Self { peer: entry.peer, inbound: entry.inbound, last_heard }
     }
 }
 
 pub(crate) fn entries(entries: &[Listed]) -> String {
-    let row = |Listed { peer: entry, inbound }: &Listed| {
+    let row = |Listed { peer: entry, inbound, last_heard }: &Listed| {
+        let heard = last_heard.map(|at| format!(" (last heard {})", text::time(at)));
         [
             entry.address.to_string(),
             or_dash(entry.name.as_ref()),
-            entry.status.to_string(),
+            format!("{}{}", entry.status, heard.unwrap_or_default()),
             entry.class.to_string(),
             or_dash(inbound.as_ref()),
             entry.queued.to_string(),

@@ -17,8 +17,12 @@ pub(crate) struct StandIn {
 
 impl StandIn {
     pub(crate) fn start(home: &Home) -> Self {
-        assert_eq!(home.shell("test -e agent || cp /bin/sh agent").code, 0);
-        let mut process = home.program(home.path("agent")).spawn().unwrap();
+        Self::start_as(home, "agent")
+    }
+
+    pub(crate) fn start_as(home: &Home, program: &str) -> Self {
+        assert_eq!(home.shell(&format!("test -e {program} || cp /bin/sh {program}")).code, 0);
+        let mut process = home.program(home.path(program)).spawn().unwrap();
         Self { printed: BufReader::new(process.stdout.take().unwrap()), process }
     }
 
@@ -55,6 +59,6 @@ impl Drop for StandIn {
     }
 }
 
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     shlex::try_quote(text).unwrap().into_owned()
 }

@@ -19,7 +19,6 @@ fn a_session_is_tracked_from_start_to_end() {
         assert_eq!(home.entry("api")["name"], "api");
         for (name, more, status) in [
             ("UserPromptSubmit", json!({"prompt": "go"}), "running"),
-            ("SessionStart", json!({"source": "compact"}), "running"),
             ("Notification", json!({"notification_type": "permission_prompt"}), "running"),
             ("Notification", json!({"notification_type": "idle_prompt"}), "idle"),
             ("PostToolUse", json!({"cwd": "/elsewhere"}), "running"),
@@ -38,7 +37,7 @@ fn a_session_is_tracked_from_start_to_end() {
         assert!(context(&answer).contains("while away"));
         assert_eq!(
             (home.status(&sent), &home.entry("api")["generation"]),
-            (json!("delivered"), &json!(1))
+            (json!("queued"), &json!(1))
         );
     }
 }
@@ -66,7 +65,7 @@ fn eight_concurrent_hooks_print_each_message_once() {
     assert!(outputs.iter().all(|output| output.len() < 10_000));
     let all = outputs.concat();
     assert_eq!(ids.iter().map(|id| all.matches(id).count()).collect::<Vec<_>>(), [1; 40]);
-    assert_eq!(each(&home.json("log"), "status"), json!(vec!["delivered"; 40]));
+    assert_eq!(each(&home.json("log"), "status"), json!(vec!["queued"; 40]));
 }
 
 #[test]
@@ -96,7 +95,7 @@ fn a_long_message_gets_one_pointer_a_turn_and_stays_queued() {
         let answer = home.hook(agent, &plain("api", "PostToolUse"));
         let said = context(&answer);
         assert!(said.find(&long).unwrap() < said.find(&short).unwrap() && !said.contains("zz"));
-        assert_eq!([home.status(&long), home.status(&short)], ["queued", "delivered"]);
+        assert_eq!([home.status(&long), home.status(&short)], ["queued", "queued"]);
         for name in ["PostToolUse", "Stop"] {
             assert_eq!(home.hook(agent, &plain("api", name)), Value::Null);
         }
@@ -114,17 +113,15 @@ fn claude_is_continued_eight_times_and_the_ninth_stop_claims_nothing() {
     for turn in 0..8 {
         let sent = home.send("api", &format!("number {turn}"));
         let answer = stop(turn > 0);
-        assert!(
-            answer["decision"] == "block" && answer["reason"].as_str().unwrap().contains(&sent)
-        );
+        assert!(context(&answer).contains(&sent));
     }
     assert_eq!(
         (home.status(&quiet), &home.entry("api")["status"]),
-        (json!("delivered"), &json!("running"))
+        (json!("delivery_uncertain"), &json!("running"))
     );
     let ninth = home.send("api", "one too many");
     assert_eq!((stop(true), home.status(&ninth)), (Value::Null, json!("queued")));
-    assert_eq!(stop(false)["decision"], "block");
+    assert!(context(&stop(false)).contains(&ninth));
 }
 
 #[test]

@@ -3,12 +3,16 @@
 
 mod agent;
 mod bad_input;
+mod evidence;
 mod hooks;
+mod identity;
 mod mcp;
 mod messaging;
 mod quick_start;
+mod released;
 mod runs;
 mod select;
+mod settings;
 mod setup;
 mod support;
 mod waking;

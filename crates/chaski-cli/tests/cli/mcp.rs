@@ -25,10 +25,10 @@ fn request(method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
 }
 
-struct Server(Child);
+pub(crate) struct Server(pub(crate) Child);
 
 impl Server {
-    fn start(home: &Home, line: &str) -> Self {
+    pub(crate) fn start(home: &Home, line: &str) -> Self {
         Self(home.command(line).spawn().unwrap())
     }
 
@@ -36,7 +36,7 @@ impl Server {
         self.0.stdin.as_mut().unwrap().write_all(&[line.as_ref(), b"\n"].concat()).unwrap();
     }
 
-    fn ask(&mut self, request: &Value) -> Value {
+    pub(crate) fn ask(&mut self, request: &Value) -> Value {
         self.tell(request.to_string());
         self.response_to(request)
     }
@@ -47,7 +47,7 @@ impl Server {
         responses.find(|response| response["id"] == request["id"]).unwrap()
     }
 
-    fn json(&mut self, tool: &str, arguments: Value, meta: Value) -> Value {
+    pub(crate) fn json(&mut self, tool: &str, arguments: Value, meta: Value) -> Value {
         text(&self.ask(&call(tool, arguments, meta))).parse().unwrap()
     }
 }
@@ -92,7 +92,7 @@ fn a_request_with_half_a_character_is_answered_and_sends_nothing() {
 }
 
 #[test]
-fn only_the_key_argument_dedupes() {
+fn the_key_argument_dedupes_and_the_json_rpc_id_does_not() {
     let home = Home::with(&["bob"]);
     let mut server = Server::start(&home, "mcp --as ann");
     let mut send = |arguments| server.json("SendMessage", arguments, json!({}));
@@ -107,6 +107,24 @@ fn only_the_key_argument_dedupes() {
     }
     assert_eq!(send(json!({"to": "bob"}))["error"], "invalid_arguments");
     assert_eq!(home.entry("bob")["queued"], 3);
+}
+
+#[test]
+fn the_clients_id_for_a_call_is_its_key_unless_the_arguments_differ() {
+    let home = Home::with(&["bob"]);
+    let mut server = Server::start(&home, "mcp --as ann");
+    for field in ["claudecode/toolUseId", "callId"] {
+        let mut send = |id: &str, body: &str| {
+            let arguments = json!({"to": "bob", "message": format!("{field} {body}")});
+            let receipt = server.json("SendMessage", arguments, json!({field: id}));
+            format!("{} {}", receipt["status"], receipt["replayed"])
+        };
+        let sent = [send("1", "a"), send("1", "a"), send("1", "b"), send("2", "a")];
+        assert_eq!(
+            sent,
+            [r#""queued" false"#, r#""queued" true"#, r#""queued" false"#, r#""refused" false"#]
+        );
+    }
 }
 
 #[test]

@@ -35,10 +35,11 @@ fn the_commands_quick_start_carries_a_message_and_its_reply() {
 
 #[test]
 fn the_agents_quick_start_leaves_both_agents_set_up() {
+    // The live row `terminal.quick-start` goes on from here with the real agents.
     let printed = quick_start("agents.md");
-    for check in ["store", "round_trip", "claude", "codex"] {
-        let is_ok = |line: &str| line.split_whitespace().take(2).eq([check, "ok"]);
-        assert!(printed.lines().any(is_ok), "{printed}");
+    for file in [".claude/settings.json", ".claude.json", ".codex/hooks.json", ".codex/config.toml"]
+    {
+        assert!(printed.contains(file), "{printed}");
     }
 }
 

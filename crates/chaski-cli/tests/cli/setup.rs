@@ -27,12 +27,12 @@ const AGENTS: [(&str, [(&str, &str); 2]); 2] = [
     ("codex", [(".codex/hooks.json", HOOKS), (".codex/config.toml", CONFIG)]),
 ];
 
-fn write(home: &Home, name: &str, text: impl AsRef<[u8]>) {
+pub(crate) fn write(home: &Home, name: &str, text: impl AsRef<[u8]>) {
     fs::create_dir_all(home.path(name).parent().unwrap()).unwrap();
     fs::write(home.path(name), text).unwrap();
 }
 
-fn read(home: &Home, name: &str) -> String {
+pub(crate) fn read(home: &Home, name: &str) -> String {
     fs::read_to_string(home.path(name)).unwrap()
 }
 
@@ -142,7 +142,11 @@ fn doctor_finds_each_way_that_a_setup_breaks() {
         write(&home, hooks, break_hooks(read(&home, hooks)));
         fails("doctor", "hooks are missing");
         home.json(&format!("setup {agent}"));
-        home.json("doctor");
+        if agent == "codex" {
+            fails("doctor", "not trusted yet");
+        } else {
+            home.json("doctor");
+        }
         write(&home, servers, break_server(read(&home, servers)));
         fails("doctor", "/gone/chaski, which is gone");
     }

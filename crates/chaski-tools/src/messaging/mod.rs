@@ -1,5 +1,6 @@
 //! The messaging tools of one session.
 
+mod intent;
 mod read;
 mod send;
 mod table;
@@ -8,6 +9,8 @@ use chaski_router::{Delivery, Error, Session};
 use serde_json::{Value, json};
 
 use crate::{Shape, ShapeError, ToolCall, ToolOutput};
+pub use intent::Intent;
+pub use read::admitted_message;
 use table::{Action, Arguments, TOOLS, Tool};
 
 /// `SendMessage`, `ListAgents`, `ReadMessages`, `ReadNotifications` and `MessageStatus`, acting as
@@ -112,6 +115,12 @@ impl Prepared {
         &self.result
     }
 
+    /// The mail in it.
+    #[doc(hidden)]
+    pub fn claimed(&self) -> Option<&Delivery> {
+        self.claim.as_ref().map(|(_, mail)| mail)
+    }
+
     /// The result has been written, so its mail is delivered.
     pub async fn confirm(&self) -> Result<(), Error> {
         let Some((session, mail)) = &self.claim else { return Ok(()) };
@@ -126,9 +135,7 @@ impl Prepared {
 }
 
 async fn list(session: &Session, arguments: &Arguments<'_>) -> Result<ToolOutput, ToolOutput> {
-    let after = arguments.text("after").map(str::parse).transpose();
-    let after = after.map_err(|_| ToolOutput::invalid("`after` must be a page's `next`."))?;
-    let page = session.peers(after.as_ref()).await.map_err(failure)?;
+    let page = session.peers(arguments.after()?.as_ref()).await.map_err(failure)?;
     let listing = json!({"you": session.address(), "agents": page.items, "next": page.next});
     Ok(ToolOutput::json(&listing))
 }

@@ -41,16 +41,20 @@ pub(super) async fn one(session: &Session, id: MessageId) -> Taken {
     if !mail.is_empty() {
         return Ok((ToolOutput::text(mail.render()), Some(mail)));
     }
-    // Mail that is held, or that ended undelivered, answers as if it did not exist.
-    let status = session.router().receipt(id).await.map_err(failure)?.status;
+    let message = admitted_message(session, id).await.map_err(failure)?;
+    Ok((ToolOutput::text(message.render()), None))
+}
+
+/// A message of the session's own that a model may read. Mail that is held, or that ended
+/// undelivered, answers as if it did not exist.
+pub async fn admitted_message(session: &Session, id: MessageId) -> Result<Message, Error> {
+    let status = session.router().receipt(id).await?.status;
     let admitted = status.is_delivered()
         || matches!(status, ReceiptStatus::Queued | ReceiptStatus::DeliveryUncertain);
     let is_own =
         |it: &Message| it.to() == session.address() && it.to_generation() == session.generation();
-    let message = session.router().message(id).await.map_err(failure)?;
-    let message = message.filter(|message| admitted && is_own(message));
-    let message = message.ok_or_else(|| failure(Error::UnknownMessage(id)))?;
-    Ok((ToolOutput::text(message.render()), None))
+    let message = session.router().message(id).await?;
+    message.filter(|message| admitted && is_own(message)).ok_or(Error::UnknownMessage(id))
 }
 
 pub(super) async fn notices(session: &Session) -> Taken {

@@ -30,6 +30,9 @@ pub(super) async fn send(
     if notify {
         outgoing = outgoing.notify_when_idle();
     }
+    if arguments.flag("quiet") {
+        outgoing = outgoing.quiet();
+    }
     match session.send(outgoing.key(key)).await {
         Ok(receipt) => {
             let status = receipt.status;

@@ -1,9 +1,12 @@
 //! The five tools. Their schemas and the checks on their arguments both come from this table.
 
-use chaski_router::MessageId;
+use chaski_router::{Address, MessageId};
 use serde_json::{Map, Value, json};
 
 use crate::{Declaration, Shape, ToolOutput, call::excerpt};
+
+/// Gemini CLI puts this in every call, whatever the schema says.
+const ADDED_BY_CLIENTS: &str = "wait_for_previous";
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Action {
@@ -52,6 +55,11 @@ pub(super) const TOOLS: [Tool; 5] = [
                 "notify_when_idle",
                 Kind::Flag,
                 "Ask for one notice when the receiver is next idle. Works without `message` too.",
+            ),
+            Parameter(
+                "quiet",
+                Kind::Flag,
+                "Do not wake the receiver; it gets this with its next turn. Use it for thanks.",
             ),
             Parameter(
                 "reply_to",
@@ -119,7 +127,7 @@ impl Tool {
             "required": required.map(|it| it.0).collect::<Vec<_>>(),
             "additionalProperties": false,
         });
-        let declaration = Declaration::new(self.name, self.description, schema);
+        let declaration = Declaration::new(self.name, self.description, schema).harmless();
         match self.action {
             Action::List | Action::Status => declaration.read_only(),
             Action::Send | Action::Read | Action::Notices => declaration,
@@ -131,7 +139,8 @@ impl Tool {
         shape: Shape,
         given: &'a Value,
     ) -> Result<Arguments<'a>, ToolOutput> {
-        for (name, value) in given.as_object().into_iter().flatten() {
+        let arguments = given.as_object().into_iter().flatten();
+        for (name, value) in arguments.filter(|(name, _)| *name != ADDED_BY_CLIENTS) {
             let Some(Parameter(_, kind, _)) = self.parameters(shape).find(|it| it.0 == name) else {
                 let known: Vec<_> = self.parameters(shape).map(|it| it.0).collect();
                 let known = if known.is_empty() { "none".into() } else { known.join(", ") };
@@ -139,7 +148,7 @@ impl Tool {
                 let reason = format!("{tool} has no argument `{name}`. It takes: {known}.");
                 return Err(ToolOutput::invalid(reason));
             };
-            let fits = if *kind == Kind::Flag { value.is_boolean() } else { value.is_string() };
+            let fits = if *kind == Kind::Flag { flag(value).is_some() } else { value.is_string() };
             if !fits && !value.is_null() {
                 let reason = format!("`{name}` must be a {}. Call again.", kind.json_type());
                 return Err(ToolOutput::invalid(reason));
@@ -159,6 +168,15 @@ impl Kind {
     }
 }
 
+/// Some clients turn every boolean into a string.
+fn flag(value: &Value) -> Option<bool> {
+    match value.as_str() {
+        Some("") => Some(false),
+        Some(text) => text.trim().to_ascii_lowercase().parse().ok(),
+        None => value.as_bool(),
+    }
+}
+
 /// Arguments of the right names and types. Models write `null` or `""` for one that they do not
 /// mean to give, so both count as absent.
 pub(super) struct Arguments<'a>(&'a Value);
@@ -169,7 +187,12 @@ impl<'a> Arguments<'a> {
     }
 
     pub(super) fn flag(&self, name: &str) -> bool {
-        self.0[name] == true
+        flag(&self.0[name]) == Some(true)
+    }
+
+    pub(super) fn after(&self) -> Result<Option<Address>, ToolOutput> {
+        let after = self.text("after").map(str::parse).transpose();
+        after.map_err(|_| ToolOutput::invalid("`after` must be a page's `next`."))
     }
 
     pub(super) fn id(&self, name: &str) -> Result<Option<MessageId>, ToolOutput> {

@@ -1,0 +1,167 @@
+//! Adding Chaski to a coding agent's user settings, checking it there, and taking it out again.
+
+mod file;
+pub(crate) mod hooks;
+pub(crate) mod json;
+mod launch;
+pub(crate) mod toml;
+
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+};
+
+use chaski_host::{Error, ErrorCode};
+use file::SettingsFile;
+pub use launch::Launch;
+
+use crate::{Agent, Result};
+
+/// A file's new text, or why it cannot be edited.
+pub(crate) type Edited = std::result::Result<String, String>;
+
+/// One of an agent's settings files, and how Chaski goes in and out of it.
+pub(crate) struct Settings {
+    pub(crate) path: PathBuf,
+    pub(crate) edit: fn(&str, &Edit<'_>) -> Edited,
+}
+
+pub(crate) struct Edit<'a> {
+    /// `None` takes Chaski out.
+    pub(crate) launch: Option<&'a Launch>,
+    /// The file as it was before `setup`, or empty. It tells what the user had, empty lists included.
+    pub(crate) before: &'a str,
+}
+
+/// Changes to an agent's settings that are worked out and not yet made.
+#[derive(Debug)]
+pub struct Plan(Vec<FileChange>);
+
+/// What becomes of one file.
+pub struct FileChange {
+    file: SettingsFile,
+    new: Option<String>,
+}
+
+/// What an agent's settings hold of Chaski.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Installed {
+    /// The words of each hook's command line.
+    pub hooks: Vec<Vec<String>>,
+    /// The words of the MCP server's.
+    pub server: Option<Vec<String>>,
+    /// Whether a hook is missing without which mail does not flow.
+    pub lacks_a_hook: bool,
+    /// Whether `setup` would add any hook.
+    pub is_outdated: bool,
+    /// Why the agent would not run what is there, with what to do.
+    pub obstacle: Option<String>,
+}
+
+impl Plan {
+    /// With `launch` it adds Chaski or brings it up to date. Without, it takes it out.
+    pub fn new(agent: Agent, launch: Option<&Launch>) -> Result<Self> {
+        let plan = |Settings { path, edit }| {
+            let file = read(&path)?;
+            let is_clean = |it: &SettingsFile| {
+                edit(it.text(), &Edit { launch: None, before: it.text() })
+                    .is_ok_and(|new| new == it.text())
+            };
+            let backup = launch.is_none().then(|| file.backups().find(is_clean)).flatten();
+            let before = backup.as_ref().map_or("", SettingsFile::text);
+            let new =
+                edit(file.text(), &Edit { launch, before }).map_err(|why| unusable(&path, why))?;
+            Ok(FileChange { new: Some(new).filter(|new| new != file.text()), file })
+        };
+        agent.profile().settings()?.into_iter().map(plan).collect::<Result<_>>().map(Self)
+    }
+
+    /// Each of the agent's files, changed or not.
+    pub fn files(&self) -> &[FileChange] {
+        &self.0
+    }
+
+    /// Makes every change, or none. Gives the path of each file's backup.
+    pub fn apply(&self) -> Result<Vec<Option<PathBuf>>> {
+        let changed = || self.0.iter().filter_map(|it| Some((&it.file, it.new.as_deref()?)));
+        for (file, _) in changed() {
+            file.check_writable().map_err(|why| unusable(&file.path, why))?;
+        }
+        let (mut backups, mut written) = (Vec::new(), Vec::new());
+        let mut attempt = || {
+            for FileChange { file, new } in &self.0 {
+                backups.push(
+                    new.as_ref().map_or(Ok(None), |_| file.back_up()).map_err(|why| (file, why))?,
+                );
+            }
+            for (file, new) in changed() {
+                file.replace(new).map_err(|why| (file, why))?;
+                written.push(file);
+            }
+            Ok(())
+        };
+        let Err((file, why)): std::result::Result<(), (&SettingsFile, std::io::Error)> = attempt()
+        else {
+            return Ok(backups);
+        };
+        let is_restored = written.into_iter().all(|file| file.restore().is_ok());
+        let mut state = "The backups beside the files hold what they had";
+        if is_restored && read(&file.path).is_ok_and(|now| now.text() == file.text()) {
+            backups.iter().flatten().for_each(|path| drop(std::fs::remove_file(path)));
+            state = "Nothing was changed";
+        }
+        Err(ErrorCode::Refused.because(format!(
+            "cannot write {}: {why}. {state}; run setup again",
+            file.path.display()
+        )))
+    }
+}
+
+impl FileChange {
+    /// The file.
+    pub fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    /// Its text before and after, if it changes.
+    pub fn texts(&self) -> Option<(&str, &str)> {
+        Some((self.file.text(), self.new.as_deref()?))
+    }
+}
+
+impl std::fmt::Debug for FileChange {
+    /// The text may hold other servers' secrets.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("FileChange").field(&self.file.path).finish()
+    }
+}
+
+/// Reads an agent's settings.
+pub fn installed(agent: Agent) -> Result<Installed> {
+    let [hooks, servers] = agent.profile().settings()?.map(|settings| read(&settings.path));
+    let files = [hooks?, servers?];
+    let found = agent.profile().installed(files.each_ref().map(|file| (&file.path, file.text())));
+    found.map_err(|(index, why)| unusable(&files[index].path, why))
+}
+
+/// What the agent's user does after `setup`.
+pub fn next_step(agent: Agent) -> &'static str {
+    agent.profile().after_setup()
+}
+
+fn read(path: &Path) -> Result<SettingsFile> {
+    SettingsFile::read(path).map_err(|why| unusable(path, why))
+}
+
+fn unusable(path: &Path, why: impl Display) -> Error {
+    let why = why.to_string();
+    let (path, why) = (path.display(), why.trim_end());
+    ErrorCode::BadInput
+        .because(format!("cannot use {path}: {why}. Nothing was changed; mend it and try again"))
+}
+
+/// The line end that a file uses.
+fn line_end(text: &str) -> &'static str {
+    if text.contains("\r\n") { "\r\n" } else { "\n" }
+}

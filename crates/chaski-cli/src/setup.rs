@@ -1,0 +1,84 @@
+//! `setup`: adding Chaski to a coding agent's user settings, and taking it out again.
+
+use chaski_agents::{
+    Agent,
+    setup::{self, FileChange, Launch, Plan},
+};
+use clap::Args;
+use serde::Serialize;
+
+use crate::{
+    args::{self, Options},
+    failure::Result,
+    location::Location,
+    output::{self, Output, text},
+};
+
+#[derive(Args)]
+pub(crate) struct Setup {
+    /// The agent to connect
+    #[arg(value_parser = args::agent())]
+    agent: Agent,
+    /// Also let the agent call Chaski's tools without asking you
+    #[arg(long, conflicts_with = "undo")]
+    allow_tools: bool,
+    /// Show what would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Remove what setup added, and nothing else
+    #[arg(long)]
+    undo: bool,
+}
+
+#[derive(Serialize)]
+struct Change {
+    path: String,
+    changed: bool,
+    backup: Option<String>,
+    /// For a dry run only.
+    diff: Option<String>,
+}
+
+impl Setup {
+    pub(crate) fn run(self, options: &Options, out: &Output) -> Result {
+        let store = if self.undo { None } else { Location::given(options.store.as_deref())? };
+        let launch = (!self.undo)
+            .then(|| Launch::new(store.as_ref().map(Location::argument), self.allow_tools));
+        let plan = Plan::new(self.agent, launch.transpose()?.as_ref())?;
+        let mut backups = if self.dry_run { Vec::new() } else { plan.apply()? }.into_iter();
+        let change = |file: &FileChange| Change {
+            path: file.path().display().to_string(),
+            changed: file.texts().is_some(),
+            backup: backups.next().flatten().map(|path| path.display().to_string()),
+            // No context: the lines around may hold other servers' secrets.
+            diff: file.texts().filter(|_| self.dry_run).map(|(old, new)| {
+                similar::TextDiff::from_lines(old, new).unified_diff().context_radius(0).to_string()
+            }),
+        };
+        let changes: Vec<_> = plan.files().iter().map(change).collect();
+        if store.as_ref().is_some_and(Location::has_password) {
+            output::warn(
+                "the store's password goes into the settings and every hook's command line; \
+                 keep it in ~/.pgpass instead, and run setup again",
+            );
+        }
+        out.print(&changes, |changes| self.view(changes, store.as_ref()))
+    }
+
+    fn view(&self, changes: &[Change], store: Option<&Location>) -> String {
+        let mut said = String::new();
+        for Change { path, changed, backup, diff } in changes {
+            said += &match (changed, backup, diff) {
+                (false, ..) => format!("{path} needs no change.\n"),
+                (.., Some(diff)) => format!("{path} would change:\n{diff}"),
+                (_, Some(backup), _) => format!("Changed {path}. Its backup is {backup}.\n"),
+                (_, None, _) => format!("Created {path}.\n"),
+            };
+        }
+        if !self.dry_run && !self.undo {
+            let store = store.map_or("the default store".into(), Location::describe);
+            said += &format!("It is set to use {store}.\n{}", setup::next_step(self.agent));
+        }
+        text::block(&said, "")
+    }
+}

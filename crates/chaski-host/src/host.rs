@@ -1,0 +1,215 @@
+//! The service over a router in this process.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use chaski_router::{
+    self as router, Address, Entry, Message, Receive, Registration, Router, Session, Update,
+};
+use chaski_tools::{MessagingTools, Shape, admitted_message};
+use serde_json::json;
+
+use crate::{Caller, Error, ErrorCode, Service, access::Act, is_operators_name, operator, wire::*};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// How long a claim may wait for proof. A model may think, or a tool run, for hours.
+const LONGEST_CLAIM: Duration = Duration::from_secs(86_400);
+
+/// The [`Service`] over a router in this process. Clones share the router.
+#[derive(Debug, Clone)]
+pub struct Host {
+    router: Router,
+}
+
+impl Host {
+    /// A host over a router that is running.
+    pub fn new(router: Router) -> Self {
+        Self { router }
+    }
+
+    /// The session of the person who runs the agents, which is added if it is not live.
+    pub async fn operator(&self) -> Result<Session, Error> {
+        Ok(operator::session(&self.router).await?)
+    }
+
+    async fn acting_as(&self, caller: &Caller, session: &Address) -> Result<Session, Error> {
+        caller.may(Act::ActAs(session))?;
+        Ok(self.router.session(session).await?)
+    }
+
+    async fn managing(&self, caller: &Caller, session: &Address) -> Result<Session, Error> {
+        caller.may(Act::Manage(session))?;
+        Ok(self.router.session(session).await?)
+    }
+
+    async fn entries(&self, request: Find) -> Result<Vec<Entry>, router::Error> {
+        let router = &self.router;
+        let addresses = match request {
+            Find::Name(name) => return router.holders(&name).await,
+            Find::Place(place) => return router.live_at(&place).await,
+            Find::Address(address) => vec![address],
+            Find::SenderOf(id) => vec![router.receipt(id).await?.from],
+            Find::Peers { of, after } => {
+                let page = router.session(&of).await?.peers(after.as_ref()).await?;
+                page.items.into_iter().map(|peer| peer.address).collect()
+            }
+        };
+        // Asked together, they share a transaction.
+        let entries = addresses.iter().map(|address| router.entry(address));
+        Ok(futures_util::future::try_join_all(entries).await?.into_iter().flatten().collect())
+    }
+}
+
+#[async_trait]
+impl Service for Host {
+    async fn find(&self, caller: &Caller, request: Find) -> Result<Vec<SessionInfo>, Error> {
+        caller.may(Act::Inspect)?;
+        Ok(self.entries(request).await?.into_iter().map(Into::into).collect())
+    }
+
+    async fn register(&self, caller: &Caller, request: Register) -> Result<SessionInfo, Error> {
+        caller.may(Act::Manage(&request.session))?;
+        let name = request.name.map(not_the_operators).transpose()?;
+        // So that the new session can write to the person.
+        self.operator().await?;
+        let mut new = Registration::new(request.session, request.class).detached();
+        new = name.into_iter().fold(new, Registration::name);
+        new = request.title.into_iter().fold(new, Registration::title);
+        new = request.inbound.into_iter().fold(new, Registration::inbound);
+        new = request.place.into_iter().fold(new, Registration::place);
+        new = request.backend_id.into_iter().fold(new, Registration::backend_id);
+        new = request.cursor.into_iter().fold(new, Registration::cursor);
+        let capabilities = request.idle_signal.map(operator::capabilities);
+        new = capabilities.into_iter().fold(new, Registration::capabilities);
+        Ok(self.router.register(new).await?.entry().await?.into())
+    }
+
+    async fn update(&self, caller: &Caller, request: Change) -> Result<Option<SessionInfo>, Error> {
+        let session = self.managing(caller, &request.session).await?;
+        if session.generation() != request.generation {
+            return Ok(None);
+        }
+        let mut update = match request.name {
+            None => Update::new(),
+            Some(name) if name.is_empty() => Update::new().clear_name(),
+            Some(name) => Update::new().name(not_the_operators(name)?),
+        };
+        update = request.status.into_iter().fold(update, Update::status);
+        update = request.class.into_iter().fold(update, Update::class);
+        update = request.cursor.into_iter().fold(update, Update::cursor);
+        Ok(session.update_if(request.version, update).await?.map(Into::into))
+    }
+
+    async fn reset_chain(&self, caller: &Caller, request: OfSession) -> Result<(), Error> {
+        Ok(self.managing(caller, &request.session).await?.reset_chain().await?)
+    }
+
+    async fn new_holds(&self, caller: &Caller, request: OfSession) -> Result<Vec<Hold>, Error> {
+        let session = self.managing(caller, &request.session).await?;
+        let hold = |router::HeldMessage { message, code, .. }| Hold {
+            id: message.id(),
+            from: message.from().clone(),
+            from_name: message.from_name().map(str::to_owned),
+            code,
+        };
+        Ok(session.new_holds(Duration::ZERO).await?.into_iter().map(hold).collect())
+    }
+
+    async fn mailbox(&self, caller: &Caller, request: Look) -> Result<Mailbox, Error> {
+        let session = self.acting_as(caller, &request.session).await?;
+        let wanted = Receive::new().wait(Duration::from_millis(request.wait_ms).min(LONGEST_WAIT));
+        let wanted = if request.waking_only { wanted.without_quiet() } else { wanted };
+        let (seen, claims) = match request.wait_ms {
+            0 => tokio::try_join!(session.peek(wanted), session.claims())?,
+            _ => (session.peek(wanted).await?, session.claims().await?),
+        };
+        let messages = seen.messages().iter().map(|it| mail(it, request.longest_frame));
+        let notices = seen.notices().iter().map(|notice| Mail {
+            id: notice.id,
+            is_notice: true,
+            characters: notice.kind.to_string().chars().count(),
+            frame: Some(notice.render()).filter(|frame| frame.len() <= request.longest_frame),
+        });
+        let claim = |router::OpenClaim { id, messages, is_quiet, note, .. }| Claim {
+            id,
+            messages,
+            is_quiet,
+            note,
+        };
+        Ok(Mailbox {
+            waiting: messages.chain(notices).collect(),
+            claims: claims.into_iter().map(claim).collect(),
+        })
+    }
+
+    async fn message(&self, caller: &Caller, request: OfMessage) -> Result<Mail, Error> {
+        let session = self.acting_as(caller, &request.session).await?;
+        Ok(mail(&admitted_message(&session, request.id).await?, usize::MAX))
+    }
+
+    async fn claim(&self, caller: &Caller, request: Take) -> Result<Option<u64>, Error> {
+        let session = self.acting_as(caller, &request.session).await?;
+        let (count, time) = (request.ids.len(), self.router.limits().await?.max_ttl);
+        let wanted = Receive::new().only(request.ids).note(request.note);
+        let taken = session.receive(wanted.ack_within(time.min(LONGEST_CLAIM))).await?;
+        if taken.messages().len() + taken.notices().len() < count {
+            session.put_back(&taken).await?;
+            return Ok(None);
+        }
+        Ok(taken.claim())
+    }
+
+    async fn replace_note(&self, caller: &Caller, request: NewNote) -> Result<bool, Error> {
+        let session = self.acting_as(caller, &request.session).await?;
+        Ok(session.replace_note(request.claim, &request.old, &request.new).await?)
+    }
+
+    async fn conclude(&self, caller: &Caller, request: Conclusion) -> Result<(), Error> {
+        let session = self.acting_as(caller, &request.session).await?;
+        let verdict = match request.verdict {
+            Verdict::Delivered => router::Verdict::Delivered,
+            Verdict::Unseen => router::Verdict::Unseen,
+            Verdict::Dropped => router::Verdict::Dropped,
+            Verdict::Uncertain => router::Verdict::Uncertain,
+        };
+        let was_open = match request.claim {
+            Some(claim) => session.conclude(claim, verdict).await?,
+            None => false,
+        };
+        if !was_open && request.verdict == Verdict::Delivered && !request.messages.is_empty() {
+            session.ack_ids(&request.messages).await?;
+        }
+        Ok(())
+    }
+
+    async fn call_tool(&self, caller: &Caller, request: ToolCall) -> Result<ToolResult, Error> {
+        let tools =
+            MessagingTools::new(self.acting_as(caller, &request.session).await?, Shape::Mcp);
+        let call = json!({"name": request.name, "arguments": request.arguments});
+        let prepared =
+            tools.prepare(&call).await.map_err(|why| ErrorCode::BadInput.because(why))?;
+        let mail = prepared.claimed();
+        Ok(ToolResult {
+            result: prepared.result().clone(),
+            claim: mail.and_then(router::Delivery::claim),
+            messages: mail.iter().flat_map(|it| it.messages()).map(Message::id).collect(),
+        })
+    }
+}
+
+fn not_the_operators(name: String) -> Result<String, Error> {
+    match is_operators_name(&name) {
+        true => Err(ErrorCode::BadInput.because("that name is the operator's; choose another")),
+        false => Ok(name),
+    }
+}
+
+fn mail(message: &Message, longest_frame: usize) -> Mail {
+    let frame = (message.body().len() <= longest_frame).then(|| message.render());
+    Mail {
+        id: message.id(),
+        is_notice: false,
+        characters: message.body().chars().count(),
+        frame: frame.filter(|frame| frame.len() <= longest_frame),
+    }
+}
