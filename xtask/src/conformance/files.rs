@@ -45,6 +45,27 @@ pub(super) fn check(run: &Matrix, dir: &Path, whole: bool) -> anyhow::Result<()>
     Ok(())
 }
 
+/// Fails if the committed page `name`, which `flag` writes, differs from `page`. After a run that
+/// was not `whole` it need only have that run's rows.
+pub(super) fn check_page(
+    page: &str,
+    dir: &Path,
+    name: &str,
+    flag: &str,
+    whole: bool,
+) -> anyhow::Result<()> {
+    let fix = format!("run `cargo xtask conformance {flag}` and commit docs/conformance");
+    let saved = read(dir, name)?.with_context(|| format!("there is no {name}; {fix}"))?;
+    let compared = page.lines().filter(|line| whole || !line.starts_with("| **Passes**"));
+    let new = compared.filter(|line| !saved.lines().any(|old| old == *line));
+    let new: String = new.map(|line| format!("\n  now: {line}")).collect();
+    ensure!(
+        if whole { saved == page } else { new.is_empty() },
+        "{name} is stale or was edited; {fix}{new}"
+    );
+    Ok(())
+}
+
 fn committed_files(matrix: &Matrix) -> [(&'static str, String); 2] {
     [(JSON, matrix.to_json()), (MARKDOWN, matrix.to_markdown())]
 }
@@ -55,7 +76,7 @@ fn read_matrix(dir: &Path) -> anyhow::Result<Option<Matrix>> {
 }
 
 /// A checkout or an editor may have added a byte order mark or carriage returns.
-pub(super) fn read(dir: &Path, name: &str) -> anyhow::Result<Option<String>> {
+fn read(dir: &Path, name: &str) -> anyhow::Result<Option<String>> {
     let path = dir.join(name);
     match fs::read_to_string(&path) {
         Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))),

@@ -4,9 +4,11 @@ mod columns;
 mod exec;
 mod files;
 mod index;
+mod live;
 mod peers;
 pub(crate) mod runs;
 mod schemas;
+mod tables;
 mod vendors;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -37,6 +39,10 @@ pub(crate) struct Args {
     /// needs Python
     #[arg(long)]
     peers: bool,
+    /// Run real Claude Code and Codex against a scripted model in place of the usual columns, and
+    /// write docs/conformance/live.md; needs Linux, npm, Python and tmux
+    #[arg(long, conflicts_with_all = ["exec", "peers"])]
+    live: bool,
     /// Fail if a column could not run because its server is missing
     #[arg(long)]
     require_all: bool,
@@ -57,16 +63,19 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     if args.peers {
         return peers::run(args);
     }
+    if args.live {
+        return live::run(args);
+    }
     let matrix = if args.exec.is_empty() {
         let schemas = Arc::new(schemas::Schemas::new());
-        let matrix = execute(args, columns::all(&schemas), Vec::new());
+        let matrix = execute(args, offline(columns::all(&schemas)), Vec::new());
         if let Err(error) = schemas.remove() {
             eprintln!("warning: schemas named chaski_test_* may be left on the server: {error:#}");
         }
         matrix?
     } else {
         let (columns, names) = args.exec.iter().map(|it| (it.column(), it.name.clone())).unzip();
-        execute(args, columns, names)?
+        execute(args, offline(columns), names)?
     };
     print!("{}", matrix.summary());
 
@@ -87,23 +96,24 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn offline(columns: Vec<Target>) -> Run {
+    Run::new([chaski_conformance::suites(), vec![crate::distribution::suite()]].concat(), columns)
+}
+
 /// Without `--target`, the run is narrowed to the columns in `only`, if that names any.
-fn execute(args: &Args, columns: Vec<Target>, only: Vec<String>) -> anyhow::Result<Matrix> {
+fn execute(args: &Args, run: Run, only: Vec<String>) -> anyhow::Result<Matrix> {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?;
     let bar = ProgressBar::no_length().with_style(style);
     let shown = bar.clone();
-    let suites = [chaski_conformance::suites(), vec![crate::distribution::suite()]].concat();
-    let run = Run::new(suites, columns)
-        .time_limit(Duration::from_secs(args.time_limit))
-        .on_progress(move |ended| {
-            shown.set_length(ended.total as u64);
-            shown.set_message(format!("{} on {}", ended.case, ended.target));
-            shown.inc(1);
-            // A log has no bar, so it gets a line now and then.
-            if shown.is_hidden() && shown.position().is_multiple_of(50) {
-                eprintln!("{}/{} cells", shown.position(), ended.total);
-            }
-        });
+    let run = run.time_limit(Duration::from_secs(args.time_limit)).on_progress(move |ended| {
+        shown.set_length(ended.total as u64);
+        shown.set_message(format!("{} on {}", ended.case, ended.target));
+        shown.inc(1);
+        // A log has no bar, so it gets a line now and then.
+        if shown.is_hidden() && shown.position().is_multiple_of(50) {
+            eprintln!("{}/{} cells", shown.position(), ended.total);
+        }
+    });
     let run = args.case.iter().fold(run, Run::only_case);
     let only = if args.target.is_empty() { &only } else { &args.target };
     let matrix = only.iter().fold(run, Run::only_target).execute();

@@ -44,7 +44,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<()> {
         profiles.push((name, profile));
     }
     let names = [OWN].into_iter().chain(PEERS).map(str::to_owned).collect();
-    let matrix = super::execute(args, columns, names)?;
+    let matrix = super::execute(args, super::offline(columns), names)?;
     print!("{}", matrix.summary());
 
     let page = page::render(&matrix, &profiles);
@@ -90,12 +90,7 @@ fn gate(matrix: &Matrix) -> anyhow::Result<()> {
 }
 
 fn check(page: &str, dir: &Path) -> anyhow::Result<()> {
-    let fix = "run `cargo xtask conformance --peers` and commit docs/conformance";
-    let saved = files::read(dir, PAGE)?.with_context(|| format!("there is no {PAGE}; {fix}"))?;
-    let new = page.lines().filter(|line| !saved.lines().any(|old| old == *line));
-    let new: String = new.map(|line| format!("\n  now: {line}")).collect();
-    ensure!(saved == page, "{PAGE} is stale or was edited; {fix}{new}");
-    Ok(())
+    files::check_page(page, dir, PAGE, "--peers", true)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use chaski_conformance::{Matrix, Status};
 
 use super::Profile;
+use crate::conformance::tables::{code, join, results, table, text};
 
 const HEADER: &str = "\
 # Other runtimes
@@ -41,31 +42,6 @@ pub(super) fn render(matrix: &Matrix, profiles: &[(&str, Profile)]) -> String {
     out
 }
 
-fn results(matrix: &Matrix) -> String {
-    let columns = matrix.targets();
-    let line = |first: String, second: &str, each: &dyn Fn(&String) -> String| {
-        [first, second.to_owned()].into_iter().chain(columns.iter().map(each)).collect()
-    };
-    let mut lines = vec![line("Case".to_owned(), "Obligation", &String::clone)];
-    for row in matrix.rows() {
-        lines.push(line(code(&row.id), &text(&row.obligation), &|column| match row
-            .cells
-            .get(column)
-            .map(|cell| cell.status)
-        {
-            Some(status) if status.breaks_gate() => format!("**{status}**"),
-            Some(status) => status.to_string(),
-            None => "–".to_owned(),
-        }));
-    }
-    lines.push(line("**Passes**".to_owned(), "", &|column| {
-        let cells = matrix.cells().filter(|(_, name, _)| name == column);
-        let passes = cells.filter(|(_, _, cell)| cell.status == Status::Pass).count();
-        format!("{passes} of {}", matrix.rows().len())
-    }));
-    table(lines)
-}
-
 fn findings(matrix: &Matrix, column: &str, profile: &Profile) -> String {
     let mut lines = vec![["Case", "Status", "Expected", "Observed", "Note"].map(Into::into).into()];
     for (row, name, cell) in matrix.cells() {
@@ -97,23 +73,4 @@ fn losses(profile: &Profile) -> String {
     lines.sort();
     lines.insert(0, vec!["Fields".to_owned(), "Why".to_owned()]);
     table(lines)
-}
-
-/// The first line is the head.
-fn table(mut lines: Vec<Vec<String>>) -> String {
-    lines.insert(1, vec!["---".to_owned(); lines[0].len()]);
-    join(lines.iter().map(|cells| format!("| {} |\n", cells.join(" | ").replace('\n', " "))), "")
-}
-
-fn join(parts: impl Iterator<Item = String>, between: &str) -> String {
-    parts.collect::<Vec<_>>().join(between)
-}
-
-fn code(value: &str) -> String {
-    format!("`{}`", value.replace('`', "'").replace('|', "\\|"))
-}
-
-fn text(value: &str) -> String {
-    let escaped = |c| "\\`*[<|&".contains(c).then_some('\\').into_iter().chain([c]);
-    value.chars().flat_map(escaped).collect()
 }

@@ -1,0 +1,42 @@
+"""The live rows. `list` describes them as JSON, and `run ROW AGENT` plays one inside jail.sh.
+
+A run prints one line of JSON with each check that it made, for the judge in xtask.
+"""
+
+import json
+import sys
+import traceback
+
+import drops
+import exchange
+import lab
+import model
+import names
+import waking
+from agents import AGENTS
+from rows import CHECKS, CheckFailed, Row
+
+ROWS: dict[str, Row] = {
+    row.id: row for part in (exchange, drops, waking, names) for row in part.rows
+}
+
+
+def run(row: Row, agent: str) -> None:
+    error = None
+    try:
+        model.serve()
+        lab.prepare(row.is_set_up)
+        row.play(AGENTS[agent])
+    except CheckFailed:
+        traceback.print_exc()
+    except Exception as cause:
+        traceback.print_exc()
+        error = f"{type(cause).__name__}: {cause}"
+    print(json.dumps({"checks": CHECKS, "error": error}))
+
+
+if sys.argv[1] == "list":
+    ordered = sorted(ROWS.values(), key=lambda row: row.id.split(".")[0])
+    print(json.dumps([row.describe() for row in ordered]))
+else:
+    run(ROWS[sys.argv[2]], sys.argv[3])

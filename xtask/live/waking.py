@@ -1,0 +1,130 @@
+"""Waking an idle agent, and reaching its user."""
+
+import re
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+from agents import CLAUDE, CODEX, Agent
+from drops import BLOCKER
+from exchange import answering
+from lab import (
+    Run,
+    add_hook,
+    arrives_once,
+    chaski,
+    ever_seen,
+    last,
+    only_session,
+    requests,
+    seen,
+    send,
+    shell,
+    tool,
+    until,
+)
+from model import Step
+from rows import Rows, holds, same
+from terminal import Terminal
+
+rows = Rows()
+
+
+def is_woken(name: str, seconds: int = 15) -> None:
+    send("WAKE-1")
+    holds(f"it is woken within {seconds} s", until(lambda: ever_seen("WAKE-1"), seconds))
+    arrives_once("WAKE-1", name)
+
+
+@rows.add("terminal")
+def wake(agent: Agent) -> None:
+    """Mail wakes an idle session, each time, and quiet mail does not."""
+    Terminal(agent).prompted()
+    holds("doctor says that it can be woken", chaski("doctor")["sessions"][0]["wakeable"])
+    send("QUIET-1", "--quiet")
+    time.sleep(3)
+    same("requests after quiet mail", len(requests("a")), 1)
+    is_woken("a")
+    send("WAKE-2")
+    holds("it is woken again", until(lambda: ever_seen("WAKE-2"), 15))
+    same("requests", len(requests("a")), 3)
+
+
+@rows.add("terminal")
+def wake_after_escape(agent: Agent) -> None:
+    """A session whose turn was interrupted is idle, and is woken."""
+    terminal = Terminal(agent).prompted()
+    terminal.turn("b", shell(), Step(before=threading.Event().wait))
+    terminal.keys("Escape")
+    holds("it counts as idle", until(lambda: only_session()["status"] == "idle", 10))
+    is_woken("b", 40)
+
+
+@rows.add("terminal")
+def wake_after_blocked_prompt(agent: Agent) -> None:
+    """A session whose prompt another hook blocked is woken."""
+    add_hook(agent, "UserPromptSubmit", BLOCKER)
+    terminal = Terminal(agent).prompted()
+    terminal.say("BLOCKME")
+    terminal.shows("[Bb]locked")
+    is_woken("a")
+
+
+@rows.add("terminal")
+def wake_after_failure(agent: Agent) -> None:
+    """A session whose turn ended in an error of the API is woken."""
+    terminal = Terminal(agent).prompted()
+    terminal.turn("b", lambda shown: Step(fails="WAKE-1" not in shown))
+    terminal.shows("scripted failure")
+    is_woken("b")
+
+
+@rows.add("terminal")
+def dropped_wake(agent: Agent) -> None:
+    """A wake that another hook blocks is made again, after a pause."""
+    add_hook(
+        agent,
+        "UserPromptSubmit",
+        "if grep -q 'have mail' && mkdir ~/once; then echo no >&2; exit 2; fi",
+    )
+    terminal = Terminal(agent).prompted()
+    began = time.monotonic()
+    is_woken("a", 40)
+    terminal.shows("[Bb]locked")
+    holds("it paused for ten seconds", time.monotonic() - began >= 10)
+
+
+@rows.add("terminal")
+def hold_while_idle(agent: Agent) -> None:
+    """The user of an idle session is told of a hold, and the model is not called for it."""
+    chaski("limits", "--set", "default_hold=70s")
+    terminal = Terminal(agent).prompted()
+    write = tool("SendMessage", to="api", message="HELD-1")
+    Run(CLAUDE, "b", write, where="web", flags=CLAUDE.bypass).wait()
+    terminal.shows(f"holds a message from web(?s:.*){last()['id']}")
+    same("the receipt and the requests", (last()["code"], len(requests("a"))), ("class_hold", 1))
+    chaski("release", last()["id"])
+    holds("the release wakes it", until(lambda: "HELD-1" in seen("a"), 15))
+    arrives_once("HELD-1", "a")
+
+
+@rows.add("terminal", is_set_up=False, codex="The row under `claude` runs both agents.")
+def quick_start(agent: Agent) -> None:
+    """After the quick start of docs/agents.md, Claude Code asks an idle Codex, which answers."""
+    section = Path("/home/agents.md").read_text().split("\n## Quick start")[1].split("\n## ")[0]
+    lines = "".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL)).splitlines()
+    commands = [line for line in lines if not line.startswith("cargo install")]
+    subprocess.run(["sh", "-ec", "\n".join(commands)], check=True, stdout=subprocess.DEVNULL)
+
+    codex = Terminal(CODEX, "web", "web")
+    codex.shows("Trust all and continue")
+    time.sleep(2)
+    codex.keys("Down", "Enter")
+    codex.ready().turn("web", answering("web"))
+    holds("doctor passes", chaski("doctor")["ok"])
+    claude = Terminal(agent).ready()
+    claude.turn("a", tool("SendMessage", to="web", message="Which routes do you call?"))
+    holds("Claude Code gets the answer", until(lambda: "answer 1 of web" in seen("a")))
+    arrives_once("answer 1 of web", "a")
+    same("the receipts", [it["status"] for it in chaski("log")], ["delivered"] * 2)
