@@ -1,6 +1,6 @@
 //! What a hook with an empty inbox costs on a large store, as a ratio to `chaski --version`.
 //!
-//! `cargo bench -p chaski-cli` fills a store with 1,000,000 delivered messages, or as many as
+//! `cargo bench -p chaski-cli --bench hook` fills a store with 1,000,000 delivered messages, or as many as
 //! `CHASKI_BENCH_MESSAGES` says, and then starts the two commands in turn.
 
 use std::{
