@@ -9,12 +9,17 @@ use chaski_conformance::{MessagingWorld, Target};
 use chaski_router::{ManualClock, MemoryStore};
 use chaski_store::SqlStore;
 
-use super::{index, runs, schemas::Schemas, vendors};
+use super::{index, operations, runs, schemas::Schemas, vendors};
 use crate::child;
 
 pub(super) fn all(schemas: &Arc<Schemas>) -> Vec<Target> {
     let stores = [runs::in_memory(memory()), runs::in_sqlite(sqlite()), postgres(schemas)];
-    stores.into_iter().chain(vendors::all()).chain([Target::none()]).collect()
+    stores
+        .into_iter()
+        .chain(vendors::all())
+        .chain(operations::columns())
+        .chain([Target::none()])
+        .collect()
 }
 
 fn memory() -> Target {

@@ -5,6 +5,7 @@ mod exec;
 mod files;
 mod index;
 mod live;
+mod operations;
 mod peers;
 pub(crate) mod runs;
 mod schemas;
@@ -97,7 +98,11 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
 }
 
 fn offline(columns: Vec<Target>) -> Run {
-    Run::new([chaski_conformance::suites(), vec![crate::distribution::suite()]].concat(), columns)
+    Run::new(
+        [chaski_conformance::suites(), vec![operations::suite(), crate::distribution::suite()]]
+            .concat(),
+        columns,
+    )
 }
 
 /// Without `--target`, the run is narrowed to the columns in `only`, if that names any.
