@@ -24,6 +24,8 @@ pub(crate) struct Args {
 enum Role {
     /// Sends mail for `recovery.sigkill`
     Messaging { store: OsString, schema: Option<String> },
+    /// Opens a store and waits, for `format.migrates`
+    Open { store: OsString },
     /// Serves runs for the lifecycle and effects cases
     Lifecycle(crate::conformance::runs::Place),
     /// Sends and receives for `cargo xtask chaos`
@@ -44,6 +46,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
                     .open(store)
                     .await?;
                 MessagingWorld::run_child(store).await.map_err(|stop| anyhow!("{stop}"))
+            }
+            Role::Open { store } => {
+                println!("ready");
+                SqlStore::open(store).await?;
+                println!("open");
+                Ok(io::stdin().read_line(&mut String::new()).map(drop)?)
             }
             Role::Lifecycle(place) => {
                 lifecycle::serve(place.target().await?).await.map_err(|stop| anyhow!("{stop}"))

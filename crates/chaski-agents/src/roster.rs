@@ -2,14 +2,14 @@
 
 use chaski_host::{
     ErrorCode, Service,
-    wire::{Conclusion, Find, SessionInfo, Verdict},
+    wire::{Conclusion, Find, OfMessage, SessionInfo, Verdict},
 };
 use chaski_router::{Address, MessageId, Status};
 
 use crate::{
     Agent, CALLER, Result,
     evidence::{self, Moment},
-    now,
+    hook, now,
     process::Process,
     session::Hooked,
 };
@@ -79,14 +79,16 @@ pub async fn mark_dead_receivers(
 }
 
 /// Confirms a message that a hooked session has replied to, since a reply shows that its model had
-/// it. That does not hold for one that comes in pages, of which it may have had only the first.
+/// it. That does not hold for one too long for a hook, whose id it learns before its text.
 pub async fn confirm_by_reply(
     service: &dyn Service,
     session: &Address,
     id: MessageId,
 ) -> Result<()> {
     let Some(session) = Hooked::at(service, session).await? else { return Ok(()) };
-    if evidence::fits_one_page(service, &session, id).await? {
+    let mail =
+        service.message(CALLER, OfMessage { session: session.address().clone(), id }).await?;
+    if hook::mail::inline(&mail, &session).is_some() {
         let (session, verdict) = (session.info.address, Verdict::Delivered);
         let conclusion = Conclusion { session, claim: None, messages: vec![id], verdict };
         service.conclude(CALLER, conclusion).await?;

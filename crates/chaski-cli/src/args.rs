@@ -1,6 +1,6 @@
 //! The command line. Each doc comment here is help text.
 
-use std::{ffi::OsString, time::Duration};
+use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use chaski_agents::Agent;
 use chaski_router::{Address, AddressError, MessageId};
@@ -10,7 +10,7 @@ use clap::{
 };
 
 use crate::{
-    commands::{directory, inbox, limits, runs, select, send, undecided},
+    commands::{backup, directory, inbox, limits, runs, select, send, undecided},
     setup,
 };
 
@@ -68,6 +68,13 @@ pub(crate) enum Command {
     },
     /// Add the hooks and the MCP server to a coding agent's settings
     Setup(setup::Setup),
+    /// Copy a SQLite store to a new file, while it stays in use
+    Backup {
+        /// The file to write
+        path: PathBuf,
+    },
+    /// Go back to a backup; its waiting mail turns uncertain, and its live runs stop
+    Restore(backup::Restore),
     /// Check the installation, and say which sessions can be woken
     Doctor,
     /// Print completions for a shell

@@ -12,6 +12,7 @@ use crate::{
 };
 
 pub(crate) struct Context {
+    pub(crate) store: SqlStore,
     pub(crate) router: Router,
     pub(crate) host: Host,
     pub(crate) location: Location,
@@ -26,8 +27,9 @@ impl Context {
     pub(crate) async fn open_with(options: &Options, store: StoreOptions) -> Result<Self> {
         let named = named(options)?;
         let location = Location::given_or_default(options.store.as_deref())?;
-        let router = Router::start(location.open(store).await?).await?;
-        Ok(Self { host: Host::new(router.clone()), router, location, named })
+        let store = location.open(store).await?;
+        let router = Router::start(store.clone()).await?;
+        Ok(Self { host: Host::new(router.clone()), store, router, location, named })
     }
 
     /// Every call was durable when it returned, so a failure to close loses nothing.

@@ -15,7 +15,6 @@ use chaski_store::SqlStore;
 
 use crate::{
     args::Options,
-    commands::inbox::unprinted,
     context::Context,
     failure::{Exit, Result},
     location::data_folder,
@@ -73,9 +72,12 @@ async fn run(agent: Agent, options: &Options, out: &Output) -> Result<()> {
     let context = Context::open_with(options, SqlStore::options().patience(PATIENCE)).await?;
     let answering = async {
         let answer = hook::answer(&context.host, agent, &payload, context.named.as_ref()).await?;
-        if let Some(Err(error)) = answer.output().map(|line| out.write(&line)) {
-            answer.put_back(&context.host).await?;
-            return Err(unprinted(error));
+        if let Some(Err(unwritten)) = answer.output().map(|line| out.write(&line)) {
+            // After a part, the agent's transcript decides, as it does after the whole.
+            if !unwritten.in_part {
+                answer.put_back(&context.host).await?;
+            }
+            return Err(unwritten.into());
         }
         if let Some(Err(why)) = answer.waiter_payload().map(|payload| start_waiter(&payload)) {
             output::warn(&format!("cannot start the process that wakes this session: {why}"));

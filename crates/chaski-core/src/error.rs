@@ -33,6 +33,8 @@ pub enum StoreErrorKind {
     Corrupt,
     /// Any other failure.
     Other,
+    /// The store's files were removed or replaced while this process had them open.
+    Replaced,
 }
 
 impl StoreError {
@@ -69,6 +71,13 @@ impl StoreError {
     pub fn is_retryable(&self) -> bool {
         use StoreErrorKind::{Busy, Full, Unreachable};
         matches!(self.kind, Busy | Full | Unreachable)
+    }
+
+    /// Whether the store could not be had in time, and nothing changed.
+    #[doc(hidden)]
+    pub fn is_out_of_patience(&self) -> bool {
+        matches!(self.kind, StoreErrorKind::Busy | StoreErrorKind::Unreachable)
+            && !self.may_have_committed
     }
 }
 

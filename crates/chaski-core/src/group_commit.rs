@@ -3,9 +3,12 @@
 //! There is no timer. A lone command commits at once, and batches grow by themselves while a
 //! commit is under way.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use tokio::sync::{Semaphore, mpsc};
+use tokio::{
+    sync::{Semaphore, mpsc},
+    time::Instant,
+};
 
 use crate::StoreError;
 
@@ -17,6 +20,8 @@ const ENOUGH_COMMANDS: usize = 256;
 const MAX_BYTES: usize = 16 << 20;
 /// How many commands may wait before [`Submitter::submit`] makes its callers wait.
 const CAPACITY: usize = 4096;
+/// A batch that failed sooner than this did not wait for the store.
+const LONG_WAIT: Duration = Duration::from_millis(100);
 
 /// An engine that the loop drives.
 pub trait Committer: Send {
@@ -37,6 +42,11 @@ pub trait Committer: Send {
 
     /// Whether the loop should end. Commands that still wait are dropped.
     fn is_finished(&self) -> bool;
+}
+
+/// Tells the host's metrics recorder or log. A panic there must not keep a caller from its answer.
+pub fn observed(report: impl FnOnce()) {
+    let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(report));
 }
 
 /// The engine has stopped taking commands.
@@ -105,7 +115,12 @@ pub async fn run<E: Committer>(engine: &mut E, mut intake: Intake<E::Command>) {
     while !engine.is_finished() {
         let Some(first) = intake.queue.recv().await else { return };
         intake.gather(first, &mut batch, E::weight).await;
+        let started = Instant::now();
         if let Err(error) = engine.commit(&mut batch).await {
+            if error.is_out_of_patience() && started.elapsed() >= LONG_WAIT {
+                // Those behind it have waited too, and would otherwise wait all over again.
+                intake.take_all(&mut batch);
+            }
             isolate(engine, std::mem::take(&mut batch), error).await;
         }
     }
@@ -131,6 +146,13 @@ impl<C> Intake<C> {
             next = self.queue.try_recv().ok();
         }
         self.permits.add_permits(permits);
+    }
+
+    fn take_all(&mut self, batch: &mut Vec<C>) {
+        let waiting: Vec<_> =
+            (0..self.queue.len()).map_while(|_| self.queue.try_recv().ok()).collect();
+        self.permits.add_permits(waiting.iter().filter(|queued| queued.holds_permit).count());
+        batch.extend(waiting.into_iter().map(|queued| queued.command));
     }
 }
 

@@ -29,5 +29,5 @@ pub mod wire;
 pub use access::Caller;
 pub use error::{Error, ErrorCode};
 pub use host::Host;
-pub use names::{default_name, is_operator, is_operators_name};
+pub use names::{default_name, is_hidden, is_operator, is_operators_name};
 pub use service::Service;

@@ -41,7 +41,7 @@ mod rules;
 pub mod store;
 
 pub use api::{
-    Agent, EventStream, Grants, PruneReport, Run, Runs, RunsBuilder,
+    Agent, EventStream, Grants, PruneReport, RestoreReport, Run, Runs, RunsBuilder,
     tool::{Invocation, Tool, ToolError, ToolInfo},
 };
 pub use async_trait::async_trait;

@@ -18,6 +18,7 @@ mod error;
 mod location;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod restore;
 mod rows;
 #[cfg(feature = "runs")]
 mod runs;

@@ -56,6 +56,7 @@ fn sqlite() -> Target {
         let folder = tempfile::tempdir()?;
         Ok(index::world(SqlStore::open(folder.path().join("store.db")).await?)?.keep(folder))
     })
+    .offers(async || operations::Folder::new())
 }
 
 fn postgres(schemas: &Arc<Schemas>) -> Target {

@@ -16,7 +16,7 @@ use chaski_host::{
     wire::{Claim, Conclusion, Find, Mailbox, NewNote, Take, Verdict},
 };
 use chaski_router::MessageId;
-pub(crate) use pages::{Page, fits_one_page};
+pub(crate) use pages::Page;
 use proof::{Proof, Since, Trace};
 use serde::{Deserialize, Serialize};
 
@@ -98,9 +98,15 @@ impl Note {
         for proof in std::mem::take(&mut self.proofs) {
             let trace =
                 self.transcript.as_ref().map(|path| proof.trace(path, agent.profile().reader()));
-            let is_overdue =
-                proof.at < stopped_at && now() > stopped_at.saturating_add(LONGEST_FLUSH);
-            match find(trace.unwrap_or(Trace::Obscure), self.way, moment) {
+            let (trace, has_stopped) = (trace.unwrap_or(Trace::Obscure), proof.at < stopped_at);
+            let is_overdue = has_stopped && now() > stopped_at.saturating_add(LONGEST_FLUSH);
+            // The model has answered since, so a transcript that shows no answer is only behind.
+            let is_behind = has_stopped
+                && matches!(
+                    trace,
+                    Trace::Absent(Since::Nothing) | Trace::Present { has_turn_ended: false }
+                );
+            match if is_behind { Finding::Pending } else { find(trace, self.way, moment) } {
                 Finding::Answered => {}
                 Finding::Dropped if proof.start == 0 => return Some(Verdict::Dropped),
                 Finding::Dropped => {

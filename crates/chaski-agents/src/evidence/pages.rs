@@ -73,11 +73,3 @@ impl Page {
         Self { text, start, next: end.map(|end| start + end) }
     }
 }
-
-pub(crate) async fn fits_one_page(
-    service: &dyn Service,
-    session: &Hooked,
-    id: MessageId,
-) -> Result<bool> {
-    Ok(Page::load(service, session, id, 0).await?.next.is_none())
-}

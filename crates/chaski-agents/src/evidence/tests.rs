@@ -200,3 +200,20 @@ fn pages_are_bounded_framed_and_together_the_whole_message() {
         }
     }
 }
+
+#[test]
+fn a_transcript_that_is_silent_after_a_stop_proves_no_drop() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (path, agent) = (file.path().to_str().unwrap(), Agent::named("claude").unwrap());
+    let judged = |stopped_after: i64, moment| {
+        let mut proof = Proof::new(MAIL, Some(path), 0).0;
+        proof.at -= 60_000;
+        let (transcript, stopped_at) = (Some(path.into()), proof.at + stopped_after);
+        Note { transcript, way: Way::Prompt, proofs: vec![proof], next_page: None }
+            .judge(agent, moment, stopped_at)
+    };
+    assert_eq!(judged(-1, Moment::Idle), Some(Verdict::Dropped));
+    assert_eq!(judged(60_000, Moment::Idle), None);
+    assert_eq!(judged(60_000, Moment::Closed), Some(Verdict::Uncertain));
+    assert_eq!(judged(1, Moment::Idle), Some(Verdict::Uncertain));
+}

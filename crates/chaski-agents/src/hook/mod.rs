@@ -12,6 +12,7 @@ pub(crate) mod words;
 
 use chaski_host::{Service, wire::Verdict};
 use chaski_router::{Address, Status};
+use identity::Speaker;
 pub(crate) use payload::Event;
 pub use payload::Payload;
 use serde_json::{Value, json};
@@ -70,11 +71,17 @@ pub async fn answer(
     let Some(event) = payload.event() else { return Ok(Answer::default()) };
     let identity = identity::find(service, agent, payload, named).await?;
     let known = identity.known.clone().and_then(Hooked::of).filter(|it| it.info.status.is_live());
+    let is_same_agent = |it: &Hooked| it.state.home.process == Process::of_agent();
+    // A script may resume the very conversation that is open in a terminal.
+    let is_anothers =
+        |it: &Hooked| !is_same_agent(it) && Speaker::find(agent, payload).yields_to(it);
+    if known.as_ref().is_some_and(is_anothers) {
+        return Ok(Answer::default());
+    }
     if let Some(child) = payload.subagent() {
         let child = Address::agent(identity.address.session_id(), child).ok();
         return subagent(service, agent, payload, known, child).await;
     }
-    let is_same_agent = |it: &Hooked| it.state.home.process == Process::of_agent();
     if event == Event::End {
         match known.filter(is_same_agent) {
             // The start that follows ends it, and takes over its name.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use chaski_host::{
-    ErrorCode, Service, is_operators_name,
+    ErrorCode, Service, is_hidden, is_operators_name,
     wire::{Find, Register},
 };
 use chaski_router::{PermissionClass, Status};
@@ -46,12 +46,15 @@ pub(super) async fn register(
         Some(earlier) => drop(evidence::settle(service, &earlier, Moment::Gone).await?),
         None => {}
     }
-    let follows =
-        predecessor(service, payload, &state).await?.filter(|it| *it.address() != address);
+    let is_placed = speaker.origin.terminals.is_none() || state.home.terminal.is_some();
+    let follows = if is_placed { predecessor(service, payload, &state).await? } else { None };
+    let follows = follows.filter(|it| *it.address() != address);
 
     let chosen = speaker.origin.variable("CHASKI_NAME").filter(|name| !is_operators_name(name));
-    let kept =
-        follows.as_ref().map(|it| &it.info).or(known.as_ref()).and_then(|it| it.name.clone());
+    let inherited = follows.as_ref().map(|it| &it.info);
+    let kept = known.iter().chain(inherited).find_map(|it| it.name.clone());
+    // The variable names a terminal as it starts. A later name outlasts it.
+    let chosen = chosen.filter(|_| kept.is_none() || (follows.is_none() && !payload.is_clear()));
     let mut advice = (speaker.origin.cannot_use("CHASKI_NAME") && kept.is_none())
         .then(|| words::NAME_IS_SHARED.to_owned());
     let class = known.as_ref().map_or(PermissionClass::Unknown, |it| it.class);
@@ -68,7 +71,7 @@ pub(super) async fn register(
         }
     }
     request.title = Some(format!("{} in {folder}", agent.title()).chars().take(200).collect());
-    request.inbound = follows.as_ref().and_then(|it| it.info.inbound);
+    request.inbound = inherited.filter(|_| known.is_none()).and_then(|it| it.inbound);
     request.idle_signal = Some(true);
     request.place = speaker.process.as_ref().map(|process| process.place());
     request.backend_id = Some(payload.session_id.clone()).filter(|id| !id.is_empty());
@@ -143,7 +146,5 @@ async fn is_free(
 
 fn folder_name(payload: &Payload) -> Option<String> {
     let folder = Path::new(payload.cwd.as_deref()?).file_name()?.to_str()?;
-    let is_hidden =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     Some(folder.replace(is_hidden, " ")).filter(|name| !is_operators_name(name))
 }

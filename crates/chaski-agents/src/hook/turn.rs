@@ -6,7 +6,7 @@ use chaski_host::{
     ErrorCode, Service,
     wire::{Claim, Look, Mailbox, OfSession},
 };
-use chaski_router::PermissionClass;
+use chaski_router::{MessageId, PermissionClass};
 use serde_json::Value;
 
 use super::{
@@ -108,13 +108,14 @@ impl Hook<'_> {
             self.service.reset_chain(CALLER, self.of_session()).await?;
         }
         let mailbox = evidence::settle(self.service, &self.session, Moment::Prompt).await?;
-        let has_unanswered = unanswered(&mailbox.claims).next().is_some();
-        let mail = self.take(mailbox, Way::Prompt).await?;
+        let needs_news = self.profile().is_only_wake(&prompt, words::YOU_HAVE_MAIL)
+            && unanswered(&mailbox.claims).all(|(claim, _)| claim.is_quiet);
+        let mail = match needs_news && self.waking(&mailbox).await?.is_empty() {
+            true => self.collect_news_for_user().await.map(|()| ForModel::default())?,
+            false => self.take(mailbox, Way::Prompt).await?,
+        };
         // A wake that was only for the user's sake costs no call of the model.
-        if mail.text.is_empty()
-            && !has_unanswered
-            && self.profile().is_only_wake(&prompt, words::YOU_HAVE_MAIL)
-        {
+        if needs_news && mail.text.is_empty() {
             let reason = self.for_user.take().unwrap_or_else(|| words::NOTHING_WAITS.to_owned());
             return self.block(&reason).await;
         }
@@ -132,16 +133,7 @@ impl Hook<'_> {
         let (service, stopped_at) = (self.service, now());
         let mailbox = self.settle_when_flushed().await?;
         evidence::settle_children(service, &self.session, Moment::MidTurn).await?;
-        let waking = match mailbox.waiting.is_empty() {
-            true => Vec::new(),
-            false => {
-                service
-                    .mailbox(CALLER, Look { waking_only: true, ..self.session.look() })
-                    .await?
-                    .waiting
-            }
-        };
-        let waking: Vec<_> = waking.iter().map(|mail| mail.id).collect();
+        let waking = self.waking(&mailbox).await?;
         let turn = &self.session.state.turn;
         let stops = if self.payload.stop_hook_active == Some(true) { turn.stops } else { 0 }
             .saturating_add(1);
@@ -169,6 +161,15 @@ impl Hook<'_> {
             || self.with_context(mail),
             |output| Answer { output, ..Answer::default() },
         ))
+    }
+
+    /// What waits in `mailbox` and is not quiet.
+    async fn waking(&self, mailbox: &Mailbox) -> Result<Vec<MessageId>> {
+        if mailbox.waiting.is_empty() {
+            return Ok(Vec::new());
+        }
+        let look = Look { waking_only: true, ..self.session.look() };
+        Ok(self.service.mailbox(CALLER, look).await?.waiting.iter().map(|mail| mail.id).collect())
     }
 
     async fn settle_when_flushed(&self) -> Result<Mailbox> {

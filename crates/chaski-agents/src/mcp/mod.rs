@@ -86,18 +86,26 @@ impl Reply {
     /// gives no better evidence.
     pub async fn written(self, service: &dyn Service) -> Result<()> {
         match self.mail {
-            Some((conclusion, true)) => {
-                service.conclude(&caller_for(&conclusion.session), conclusion).await
-            }
+            Some((_, true)) => self.conclude(service, Verdict::Delivered).await,
             _ => Ok(()),
         }
     }
 
     /// The model will never see the response, so its mail goes back to the queue.
     pub async fn put_back(self, service: &dyn Service) -> Result<()> {
+        self.conclude(service, Verdict::Unseen).await
+    }
+
+    /// Only a part of the response was written, so its mail is uncertain.
+    pub async fn cut_short(self, service: &dyn Service) -> Result<()> {
+        self.conclude(service, Verdict::Uncertain).await
+    }
+
+    async fn conclude(self, service: &dyn Service, verdict: Verdict) -> Result<()> {
         let Some((conclusion, _)) = self.mail else { return Ok(()) };
-        let caller = caller_for(&conclusion.session);
-        service.conclude(&caller, Conclusion { verdict: Verdict::Unseen, ..conclusion }).await
+        service
+            .conclude(&caller_for(&conclusion.session), Conclusion { verdict, ..conclusion })
+            .await
     }
 }
 

@@ -95,6 +95,19 @@ impl Process {
         system::arguments(self.pid).iter().skip(1).any(|argument| wanted(argument))
     }
 
+    /// The value of an option that has any of these names.
+    pub(crate) fn option(&self, names: &[&str]) -> Option<String> {
+        let mut arguments = system::arguments(self.pid).into_iter();
+        while let Some(argument) = arguments.next() {
+            match argument.split_once('=') {
+                Some((name, value)) if names.contains(&name) => return Some(value.into()),
+                _ if names.contains(&argument.as_str()) => return arguments.next(),
+                _ => {}
+            }
+        }
+        None
+    }
+
     /// A variable of the environment that it was started with.
     pub(crate) fn variable(&self, name: &str) -> Option<String> {
         let value = |entry: &String| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned());

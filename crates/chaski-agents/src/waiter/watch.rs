@@ -27,6 +27,8 @@ const HOOKS_LAG: i64 = 1000;
 /// The pause after a wake that led to no answer. It doubles each time.
 const FIRST_BACK_OFF: i64 = 10_000;
 const MAX_BACK_OFF: i64 = 600_000;
+/// A hold would expire, untold, during a longer pause.
+const MAX_BACK_OFF_OF_HOLD: i64 = 30_000;
 /// How long a look waits for mail, which is also the longest that a hold or a death goes unseen.
 const WAIT: u64 = 1000;
 /// How often a transcript that has not grown is read again, as time alone can decide.
@@ -164,10 +166,9 @@ fn is_wake_due(session: &Hooked, mailbox: &Mailbox) -> bool {
             .any(|it| mail::inline(it, session).is_some() || !turn.was_told(it.id))
         || turn::unanswered(&mailbox.claims)
             .any(|(claim, at)| !claim.is_quiet && at >= turn.stopped_at);
-    let back_off = turn
-        .failed_wakes
-        .checked_sub(1)
-        .map_or(0, |n| (FIRST_BACK_OFF << n.min(16)).min(MAX_BACK_OFF));
+    let longest = if turn.news_for_user.is_some() { MAX_BACK_OFF_OF_HOLD } else { MAX_BACK_OFF };
+    let back_off =
+        turn.failed_wakes.checked_sub(1).map_or(0, |n| (FIRST_BACK_OFF << n.min(16)).min(longest));
     // A busy agent still has the last wake in its queue.
     let is_queued = || {
         turn.is_wake_pending

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use chaski_agents::roster;
 use chaski_host::{default_name, is_operator, is_operators_name};
-use chaski_router::{Address, Entry, PermissionClass, Registration, Session, Status, Update};
+use chaski_router::{
+    Address, Entry, Error, PermissionClass, Registration, Session, Status, StoreErrorKind, Update,
+};
 use clap::Args;
 use serde::de::DeserializeOwned;
 
@@ -130,9 +132,16 @@ async fn check_is_no_name(context: &Context, address: &Address) -> Result<()> {
 }
 
 pub(super) async fn forget(context: &Context, out: &Output, address: &Address) -> Result {
-    let entry = context.router.session(address).await?.entry().await?;
+    let forgot = format!("Forgot {}.\n", text::visible(address.as_str()));
+    let last = match context.router.entry(address).await {
+        Err(Error::Store(error)) if error.kind() == StoreErrorKind::Corrupt => None,
+        entry => entry?,
+    };
     context.router.forget(address).await?;
-    out.print(&Listed::from(entry), |_| format!("Forgot {}.\n", text::visible(address.as_str())))
+    match last {
+        Some(entry) => out.print(&Listed::from(entry), |_| forgot.clone()),
+        None => out.print(&serde_json::json!({"address": address}), |_| forgot.clone()),
+    }
 }
 
 pub(super) async fn list(context: &Context, out: &Output) -> Result {

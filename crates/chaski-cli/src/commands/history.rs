@@ -119,7 +119,10 @@ pub(super) async fn reindex(context: &Context, out: &Output) -> Result {
 }
 
 pub(super) async fn prune(context: &Context, out: &Output) -> Result {
-    let report = context.router.prune().await?;
+    let (mut report, at_start) = (context.router.prune().await?, context.router.recovery().pruned);
+    report.messages += at_start.messages;
+    report.sessions += at_start.sessions;
+    report.names += at_start.names;
     // The words of pruned mail must not outlive it, whichever router pruned it.
     if context.location.index()?.exists() {
         index(context)?.rebuild().await?;

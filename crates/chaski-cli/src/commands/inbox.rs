@@ -2,14 +2,18 @@
 
 use std::time::Duration;
 
-use chaski_router::{Delivery, Message, MessageId, Notice, Receipt, Receive, Session};
+use chaski_router::{Delivery, Message, MessageId, Notice, Receipt, Receive, Session, Verdict};
 use clap::Args;
 
 use crate::{
     args::duration,
     context::Context,
     failure::{Exit, Failure, Result},
-    output::{self, Output, text, views},
+    output::{
+        Output,
+        stdout::{self, Unwritten},
+        text, views,
+    },
 };
 
 #[derive(Args)]
@@ -81,7 +85,7 @@ impl Taking {
         if self.peek {
             return out.stream(&format(&session.peek(wanted).await?)).map(|_| Exit::Done);
         }
-        output::open_stdout().map_err(unprinted)?;
+        stdout::open().map_err(Unwritten::from)?;
         let mail = session.receive(wanted).await?;
         print_claimed(session, &mail, out, &format(&mail)).await?;
         if ack {
@@ -91,11 +95,14 @@ impl Taking {
     }
 }
 
-/// Prints `text`, which holds `mail`. If that fails, the mail goes back to its place.
+/// Prints `text`, which holds `mail`. If none of it is written, the mail goes back to its place.
 async fn print_claimed(session: &Session, mail: &Delivery, out: &Output, text: &str) -> Result<()> {
-    let Err(error) = out.write(text) else { return Ok(()) };
-    session.put_back(mail).await?;
-    Err(unprinted(error))
+    let Err(unwritten) = out.write(text) else { return Ok(()) };
+    match mail.claim().filter(|_| unwritten.in_part) {
+        Some(claim) => drop(session.conclude(claim, Verdict::Uncertain).await?),
+        None => session.put_back(mail).await?,
+    }
+    Err(unwritten.into())
 }
 
 async fn confirm(session: &Session, mail: &Delivery) -> Result<()> {
@@ -105,8 +112,15 @@ async fn confirm(session: &Session, mail: &Delivery) -> Result<()> {
     })
 }
 
-pub(crate) fn unprinted(error: std::io::Error) -> Failure {
-    Failure::refused(format!("cannot print ({error}), so all mail keeps waiting"))
+impl From<Unwritten> for Failure {
+    fn from(Unwritten { cause, in_part }: Unwritten) -> Self {
+        if !in_part {
+            return Self::refused(format!("cannot print ({cause}), so all mail keeps waiting"));
+        }
+        let reason =
+            format!("only a part was printed ({cause}); see `chaski uncertain` for its mail");
+        Self::new(Exit::Unknown, reason)
+    }
 }
 
 pub(super) async fn ack(context: &Context, out: &Output, ids: &[MessageId]) -> Result {

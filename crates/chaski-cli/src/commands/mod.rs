@@ -1,5 +1,6 @@
 //! From a parsed command line to the code that carries it out.
 
+pub(crate) mod backup;
 pub(crate) mod directory;
 mod history;
 pub(crate) mod inbox;
@@ -34,6 +35,8 @@ pub(crate) async fn run(Arguments { command, options }: Arguments, out: &Output)
         Command::Hook { agent, wake: false } => Ok(hook::answer(agent, &options, out).await),
         Command::Hook { agent, wake: true } => Ok(hook::wait(agent, &options).await),
         Command::Setup(setup) => setup.run(&options, out),
+        Command::Backup { path } => backup::backup(&options, out, &path).await,
+        Command::Restore(restore) => restore.run(&options, out).await,
         Command::Doctor => doctor::run(&options, out).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

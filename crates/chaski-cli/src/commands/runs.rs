@@ -1,7 +1,6 @@
-//! `runs`, `approvals`, `approve`, `reject` and `verify`.
+//! `runs`, `approvals`, `approve`, `reject`, `resume` and `verify`.
 
 use chaski_runs::{Approval, Code, Error, Nonce, Page, RunId, RunInfo, Runs};
-use chaski_store::SqlStore;
 use clap::Subcommand;
 
 use crate::{
@@ -10,6 +9,8 @@ use crate::{
     failure::{Exit, Failure, Result},
     output::{Output, text},
 };
+
+const HEADINGS: [&str; 6] = ["RUN", "SESSION", "STATE", "UPDATED", "RECEIPTS", "UNSETTLED"];
 
 #[derive(Subcommand)]
 pub(crate) enum RunCommand {
@@ -27,6 +28,11 @@ pub(crate) enum RunCommand {
         /// The approval's nonce
         nonce: Nonce,
     },
+    /// Let a run that a restore stopped go on; what it did after the backup may be done again
+    Resume {
+        /// The run's id
+        run: RunId,
+    },
     /// Check that none of a run's execution receipts was edited or removed
     Verify {
         /// The run's id
@@ -37,7 +43,7 @@ pub(crate) enum RunCommand {
 impl RunCommand {
     pub(crate) async fn run(self, options: &Options, out: &Output) -> Result {
         let context = Context::open(options).await?;
-        let runs = Runs::start(context.location.open(SqlStore::options()).await?).await?;
+        let runs = Runs::start(context.store.clone()).await?;
         let result = self.act(&context, &runs, out).await;
         let _ = runs.shutdown().await;
         context.close().await;
@@ -49,8 +55,7 @@ impl RunCommand {
             Self::Runs => {
                 let mut found = all(async |after| runs.live_runs(after).await).await?;
                 found.extend(all(async |after| runs.finished_runs(after).await).await?);
-                let headings = ["RUN", "SESSION", "STATE", "UPDATED", "RECEIPTS", "UNSETTLED"];
-                out.print(&found, |found| text::table(headings, found.iter().map(row), "No runs."))
+                out.print(&found, |found| text::table(HEADINGS, found.iter().map(row), "No runs."))
             }
             Self::Approvals => {
                 let pending = all(async |after| runs.pending_approvals(after).await).await?;
@@ -66,6 +71,11 @@ impl RunCommand {
             Self::Reject { nonce } => {
                 let approver = context.caller().await?;
                 out.print(&runs.deny(nonce, approver.address().as_str()).await?, approval)
+            }
+            Self::Resume { run } => {
+                let operator = context.caller().await?;
+                let info = runs.resume(&run, operator.address().as_str()).await?;
+                out.print(&info, |info| text::table(HEADINGS, [row(info)], ""))
             }
             Self::Verify { run } => out.print(&runs.run(&run).await?.verify().await?, |info| {
                 text::fields([
@@ -107,7 +117,7 @@ fn row(run: &RunInfo) -> [String; 6] {
     [
         run.id.to_string(),
         run.session.to_string(),
-        run.state.to_string(),
+        if run.restored { "stopped by a restore".into() } else { run.state.to_string() },
         text::time(run.updated_at),
         run.receipts.to_string(),
         run.unsettled.join(" "),

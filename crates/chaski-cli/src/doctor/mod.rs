@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::{
     args::Options,
     context::Context,
-    failure::{Exit, Result},
+    failure::{Exit, Failure, Result},
     hook,
     output::{
         Output,
@@ -69,10 +69,28 @@ impl Check {
 
 async fn sessions(options: &Options) -> Result<(String, Vec<Reach>)> {
     let context = Context::open(options).await?;
-    let mut entries = context.checked_entries().await?;
+    let entries = async {
+        context.store.check_file().await?;
+        match &context.router.damaged().await?[..] {
+            [] => context.checked_entries().await,
+            damaged => Err(damage(damaged)),
+        }
+    };
+    let entries = entries.await;
     context.close().await;
+    let mut entries = entries?;
     entries.retain(|entry| !is_operator(&entry.address) && entry.status != Status::Archived);
     Ok((context.location.describe(), entries.into_iter().map(reach).collect()))
+}
+
+fn damage(sessions: &[Address]) -> Failure {
+    let some: Vec<_> = sessions.iter().take(10).map(Address::as_str).collect();
+    let reason = format!(
+        "{} session(s) are damaged and set aside; remove each with `chaski forget`: {}",
+        sessions.len(),
+        some.join(" ")
+    );
+    Failure::new(Exit::StoreFailure, reason)
 }
 
 fn reach(entry: Entry) -> Reach {

@@ -1,6 +1,7 @@
 //! `mcp`: the messaging tools over stdio, for one session.
 
 mod input;
+mod load;
 mod transport;
 
 use std::sync::Arc;
@@ -41,8 +42,10 @@ pub(crate) async fn serve(options: &Options) -> Exit {
 }
 
 async fn run(options: &Options) -> Result {
-    let closed = |why| Failure::refused(format!("cannot answer ({why}); all mail keeps waiting"));
-    let stdout = output::open_stdout().map_err(|why| closed(why.to_string()))?;
+    let closed = |why| {
+        Failure::refused(format!("cannot answer ({why}); mail that was not written keeps waiting"))
+    };
+    let stdout = output::stdout::open().map_err(|why| closed(why.to_string()))?;
     let context = Context::open(options).await?;
     if context.named.as_ref().is_some_and(|named| is_operator(&named.address)) {
         context.host.operator().await?;

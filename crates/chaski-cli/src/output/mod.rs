@@ -1,6 +1,6 @@
 //! What a command prints: one JSON value, or text for a person.
 
-mod stdout;
+pub(crate) mod stdout;
 pub(crate) mod text;
 pub(crate) mod views;
 
@@ -11,7 +11,7 @@ use std::{
 
 use serde::Serialize;
 use serde_json::json;
-pub(crate) use stdout::open as open_stdout;
+use stdout::Unwritten;
 
 use crate::failure::{Exit, Failure, Result};
 
@@ -25,10 +25,9 @@ impl Output {
         Self { json, has_printed: Cell::new(false) }
     }
 
-    /// Writes to stdout with no buffer. Success means that the reader's end has all of it.
-    pub(crate) fn write(&self, text: &str) -> io::Result<()> {
+    pub(crate) fn write(&self, text: &str) -> std::result::Result<(), Unwritten> {
         self.has_printed.set(true);
-        open_stdout()?.write_all(text.as_bytes())
+        stdout::write(&stdout::open()?, text.as_bytes())
     }
 
     pub(crate) fn has_printed(&self) -> bool {
@@ -47,7 +46,7 @@ impl Output {
 
     /// Prints a part, and says whether anyone still reads. A reader may leave, as `head` does.
     pub(crate) fn stream(&self, text: &str) -> Result<bool> {
-        match self.write(text) {
+        match self.write(text).map_err(|unwritten| unwritten.cause) {
             Ok(()) => Ok(true),
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
             Err(error) => {

@@ -5,26 +5,31 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
+use chaski_host::is_hidden;
 use chaski_router::Timestamp;
 use unicode_width::UnicodeWidthStr;
 
-/// `text` on one line, with control and direction characters spelt out.
+/// `text` on one line, with each hidden character spelt out.
 pub(crate) fn visible(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            out.extend(c.escape_default());
-        } else {
-            out.push(c);
-        }
-    }
-    out
+    spell_out(text, is_hidden)
 }
 
-/// Each line of `text`, made visible, after `indent`.
+/// Each line of `text`, made visible, after `indent`. Prose keeps what scripts and emoji need: the
+/// two joiners, and the choice between an emoji and its plain form.
 pub(crate) fn block(text: &str, indent: &str) -> String {
-    let line = |line: &str| format!("{indent}{}\n", visible(&line.replace('\t', "    ")));
+    let is_needless =
+        |c| is_hidden(c) && !matches!(c, '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}');
+    let line =
+        |line: &str| format!("{indent}{}\n", spell_out(&line.replace('\t', "    "), is_needless));
     text.lines().map(line).collect()
+}
+
+fn spell_out(text: &str, which: impl Fn(char) -> bool) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if which(c) { out.extend(c.escape_default()) } else { out.push(c) }
+    }
+    out
 }
 
 /// The start of `text`, for a table.

@@ -203,3 +203,16 @@ fn a_field_in_a_new_shape_costs_only_its_evidence() {
     home.hook("claude", &event("api", "Stop", odd));
     assert_eq!(home.status(&sent), "delivery_uncertain");
 }
+
+#[test]
+fn a_reply_confirms_no_message_whose_id_came_before_its_text() {
+    let home = Home::new();
+    let agent = Conversation::start(&home);
+    let sent = home.send("api", &"x".repeat(12_000));
+    assert!(agent.hook("PostToolUse").contains(&sent));
+    let mut server = Server::start(&home, "mcp --as api");
+    assert!(read(&mut server, json!({"id": sent})).contains(&"x".repeat(12_000)));
+    let reply = json!({"reply_to": sent, "message": "reading it"});
+    assert_eq!(server.json("SendMessage", reply, json!({}))["status"], "queued");
+    assert_eq!(home.status(&sent), "queued");
+}

@@ -196,3 +196,28 @@ fn codexs_class_follows_its_sandbox_and_not_its_mode() {
         }
     }
 }
+
+#[test]
+fn a_run_that_resumes_the_open_conversation_takes_neither_its_mail_nor_its_life() {
+    let home = Home::new();
+    let mut terminal = StandIn::start(&home);
+    terminal.hook(CLAUDE, &start("api", "startup"));
+    let sent = home.send("api", "for the terminal");
+    let run =
+        [start("api", "resume"), plain("api", "UserPromptSubmit"), plain("api", "SessionEnd")]
+            .map(|payload| format!("echo {} | {CLAUDE}; ", quoted(&payload.to_string())));
+    assert_eq!(terminal.script(&format!("./agent -c {}", quoted(&(run.concat() + ":")))), "");
+    assert_eq!(home.entry("api")["status"], "idle");
+    assert!(context(&terminal.hook(CLAUDE, &plain("api", "PostToolUse"))).contains(&sent));
+}
+
+#[test]
+fn a_name_given_by_a_prompt_outlasts_the_variable_across_a_clear() {
+    let home = Home::new();
+    let mut agent = StandIn::start(&home);
+    agent.script("export CHASKI_NAME=first");
+    agent.hook(CLAUDE, &start("old", "startup"));
+    agent.hook(CLAUDE, &in_api("old", "UserPromptSubmit", json!({"prompt": "CHASKI_NAME=second"})));
+    agent.hook(CLAUDE, &start("new", "clear"));
+    assert_eq!(home.entry("new")["name"], "second");
+}

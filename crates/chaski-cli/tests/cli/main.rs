@@ -8,6 +8,8 @@ mod hooks;
 mod identity;
 mod mcp;
 mod messaging;
+mod operations;
+mod pipes;
 mod quick_start;
 mod released;
 mod runs;

@@ -93,6 +93,7 @@ fn a_hold_wakes_the_session_for_its_user_alone() {
     let home = Home::new();
     home.hook("claude", &plain("api", "SessionStart"));
     home.json("register bold --class bypasses");
+    home.json("send api --quiet 'for a later turn'");
     let held = id(&home.json("--as bold send api 'a secret'"));
     let words = Ran::of(waiter(&home)).stderr;
     let prompt = format!(
@@ -106,7 +107,8 @@ fn a_hold_wakes_the_session_for_its_user_alone() {
     assert!(!answer.to_string().contains("secret") && home.entry("api")["status"] == "idle");
     // Joined with anything else, it must reach the model.
     let joined = json!({"prompt": format!("<task-notification>done</task-notification>{prompt}")});
-    assert_eq!(home.hook("claude", &event("api", "UserPromptSubmit", joined)), json!(null));
+    let answer = home.hook("claude", &event("api", "UserPromptSubmit", joined));
+    assert!(answer["decision"].is_null() && context(&answer).contains("for a later turn"));
 }
 
 #[test]

@@ -38,6 +38,7 @@ pub(crate) mod notice;
 pub(crate) mod outgoing;
 pub(crate) mod receipt;
 pub(crate) mod registration;
+mod repair;
 pub(crate) mod report;
 pub(crate) mod router;
 pub(crate) mod session;

@@ -139,4 +139,6 @@ codes! {
     NotAcknowledged = "not_acknowledged": "The receiver took it and did not acknowledge it. Find out whether it was read, then settle or redeliver it.",
     OwnerDied = "owner_died": "The router that was handing it over died, and it may have arrived. Find out, then settle or redeliver it.",
     ReceiverGone = "receiver_gone": "The receiver was replaced, archived or forgotten during the hand-over, and it may have arrived. Find out, then settle it.",
+    ReceiverDamaged = "receiver_damaged": "The receiver's record was damaged while this waited, and it may have arrived. Once that session is forgotten, find out, then settle it.",
+    Restored = "restored": "It was waiting in a backup that has been restored, and may have arrived since that was taken. Find out, then settle or redeliver it.",
 }

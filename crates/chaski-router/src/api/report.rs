@@ -14,6 +14,9 @@ pub struct RecoveryReport {
     pub uncertain: Vec<MessageId>,
     /// Their attached sessions, which are now `unavailable` until they come back.
     pub unavailable: Vec<Address>,
+    /// What it pruned. A router prunes one page as it starts.
+    #[serde(skip)]
+    pub pruned: PruneReport,
 }
 
 impl RecoveryReport {

@@ -24,8 +24,9 @@ pub struct Router {
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct RouterBuilder {
-    node: Option<String>,
-    selector: Option<Selector>,
+    pub(crate) node: Option<String>,
+    pub(crate) selector: Option<Selector>,
+    pub(crate) doubts_mail: bool,
 }
 
 impl RouterBuilder {
@@ -48,7 +49,7 @@ impl RouterBuilder {
         if let Some(node) = &self.node {
             InputError::check_length("node", node, 256)?;
         }
-        let client = Client::start(store.connect().await?, self.node, self.selector).await?;
+        let client = Client::start(store.connect().await?, self).await?;
         Ok(Router { client: Arc::new(client) })
     }
 }
@@ -109,9 +110,13 @@ impl Router {
     }
 
     /// Removes a session and its children. Their waiting mail ends as `stale_generation`.
+    ///
+    /// The mail of a [damaged](Self::damaged) session turns uncertain. Finding it takes a reading
+    /// of the whole log.
     pub async fn forget(&self, address: &Address) -> Result<(), Error> {
         let wanted = address.clone();
-        self.client.call_on(address, move |view| directory::forget(view, &wanted)).await
+        let done = self.client.call_on(address, move |view| directory::forget(view, &wanted));
+        if done.await? { Ok(()) } else { self.remove_damaged(address).await }
     }
 
     /// The receipt of a send as it now stands.

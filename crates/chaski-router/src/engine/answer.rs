@@ -115,6 +115,7 @@ impl Engine {
         if !ticks.is_empty() {
             self.to_revisit.drain(..self.to_revisit.len().min(REVISIT_PAGE));
             self.waiters.drop_abandoned();
+            self.calls.drop_stranded(plan.now - plan.limits.adapter_call);
         }
         if let Some(tenure) = plan.effects.tenure
             && std::mem::replace(&mut self.node.term, tenure.term) != tenure.term
@@ -171,7 +172,7 @@ impl Engine {
                     self.unrecorded.push(handed);
                 }
             }
-            Command::Control(_) => {}
+            Command::Control(control) => control(self),
         }
     }
 }

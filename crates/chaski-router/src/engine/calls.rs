@@ -105,6 +105,14 @@ impl Calls {
         }
     }
 
+    /// Gives up the calls that were due by `time`, to sessions that are no longer hosted here. No
+    /// later call would ever push those out.
+    pub(super) fn drop_stranded(&mut self, time: Timestamp) {
+        self.running.retain(|to, calls| {
+            self.hosted.contains_key(to) || calls.iter().any(|call| time < call.deadline)
+        });
+    }
+
     /// Whether any session's latest call is still within its deadline.
     pub(super) fn any_under_way(&self, now: Timestamp) -> bool {
         self.running.values().filter_map(|calls| calls.last()).any(|call| now < call.deadline)

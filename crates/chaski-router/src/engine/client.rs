@@ -23,7 +23,8 @@ use super::{
     signals::Signals,
 };
 use crate::{
-    Address, Delivery, Error, MessageId, Receipt, Receive, RecoveryReport, Registration, Selector,
+    Address, Delivery, Error, MessageId, Receipt, Receive, RecoveryReport, Registration,
+    RouterBuilder, Selector,
     rules::{Caller, Halt, Node, Rule, Stage, View, directory, pull, request::Request},
     store::{Connection, Wants},
 };
@@ -43,17 +44,25 @@ pub(crate) struct Client {
 impl Client {
     pub(crate) async fn start(
         mut connection: Box<dyn Connection>,
-        name: Option<String>,
-        selector: Option<Selector>,
+        options: RouterBuilder,
     ) -> Result<Self, Error> {
         let (submitter, intake) = group_commit::channel();
         let (signals, store_watch) = (Arc::<Signals>::default(), connection.watch());
         let owner = OwnerId::random();
         // Tokens need only differ between routers, and stay within the integers that JSON has.
         let next_token = OwnerId::random().0.unsigned_abs() >> 11;
+        let RouterBuilder { node: name, selector, doubts_mail } = options;
         let mut engine = Engine {
             connection,
-            node: Node { owner, name, term: 0, stage: Stage::Starting, selector, next_token },
+            node: Node {
+                owner,
+                name,
+                term: 0,
+                stage: Stage::Starting,
+                selector,
+                doubts_mail,
+                next_token,
+            },
             wants: Wants::default(),
             submitter: submitter.clone(),
             signals: signals.clone(),

@@ -79,7 +79,7 @@ pub(super) fn decide(
     mut view: View<'_>,
     memory: &Memory<'_>,
     batch: &mut [Command],
-) -> Option<(Changes, Plan)> {
+) -> Result<Option<(Changes, Plan)>, StoreError> {
     // These halt only on a miss, which the view remembers. Going on finds more of them.
     let _ = owners::begin(&mut view);
     for pulled in memory.unseen {
@@ -91,8 +91,11 @@ pub(super) fn decide(
         let _ = finish::command(&mut view);
     }
     let _ = finish::batch(&mut view);
+    if let Some(error) = view.failure.take() {
+        return Err(error);
+    }
     if view.missed() {
-        return None;
+        return Ok(None);
     }
 
     for decision in &mut decisions {
@@ -114,7 +117,8 @@ pub(super) fn decide(
     let (now, limits, next_token) = (view.now, view.limits.clone(), view.next_token);
     let next_due_in = next_due.map(|due| due.since(now));
     let (changes, effects) = view.into_parts();
-    Some((changes, Plan { decisions, effects, envelopes, now, next_due_in, limits, next_token }))
+    let plan = Plan { decisions, effects, envelopes, now, next_due_in, limits, next_token };
+    Ok(Some((changes, plan)))
 }
 
 fn run(view: &mut View<'_>, memory: &Memory<'_>, command: &mut Command) -> Decision {

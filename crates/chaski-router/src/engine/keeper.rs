@@ -16,7 +16,7 @@ use super::{
     signals::Signals,
 };
 use crate::{
-    Error, Limits, RecoveryReport,
+    Error, Limits, PruneReport, RecoveryReport,
     rules::{Stage, retention},
     store::Watch,
 };
@@ -53,7 +53,13 @@ impl Keeper {
             report.add(upkeep.recovery);
             if !upkeep.more {
                 // Only now, as any batch recovers a page, and only a tick reports what it found.
-                self.prune_page().await;
+                match self.prune_page().await {
+                    Ok((pruned, _)) => report.pruned = pruned,
+                    Err(Error::Store(error)) if error.is_out_of_patience() => {
+                        return Err(error.into());
+                    }
+                    Err(_) => {}
+                }
                 return Ok(report);
             }
         }
@@ -87,7 +93,7 @@ impl Keeper {
             };
             next_prune = next_prune.min(now + self.prune_pause());
             if now >= next_prune {
-                if self.prune_page().await {
+                if let Ok((_, true)) = self.prune_page().await {
                     self.signals.urge_keeper();
                 } else {
                     next_prune = now + self.prune_pause();
@@ -103,15 +109,19 @@ impl Keeper {
         let drained = timeout(self.limits.adapter_call, self.drain()).await.unwrap_or(Ok(()));
         self.engine.close();
         self.enter(Stage::Leaving);
-        let left = loop {
-            match self.tick(LAST).await {
-                Ok(upkeep) if upkeep.more => {}
-                result => break result.map(drop),
-            }
+        let left = match &drained {
+            // The lease lapses by itself, so a store that cannot be had is not waited for twice.
+            Err(Error::Store(error)) if error.is_out_of_patience() => Ok(()),
+            _ => self.leave().await,
         };
         self.enter(Stage::Stopped);
         self.signals.stir_all();
         drained.and(left)
+    }
+
+    async fn leave(&mut self) -> Result<(), Error> {
+        while self.tick(LAST).await?.more {}
+        Ok(())
     }
 
     async fn drain(&mut self) -> Result<(), Error> {
@@ -136,10 +146,10 @@ impl Keeper {
     }
 
     /// Prunes one page, and says whether there is more.
-    async fn prune_page(&mut self) -> bool {
+    async fn prune_page(&mut self) -> Result<(PruneReport, bool), Error> {
         let (command, answer) = job(|_| (), retention::prune, |_| ());
         let _ = self.engine.follow_up(command);
-        matches!(answer.await, Ok(Ok((_, true))))
+        answer.await.map_err(|_| Error::Closed)?
     }
 
     /// Checks on a page of hosted sessions, so that those that others took over are let go.

@@ -12,7 +12,7 @@ mod waiters;
 
 use std::{sync::Arc, time::Instant};
 
-use chaski_core::group_commit::{Committer, Submitter};
+use chaski_core::group_commit::{Committer, Submitter, observed};
 pub(crate) use client::Client;
 use tracing::Instrument;
 
@@ -66,13 +66,13 @@ impl Committer for Engine {
         let span = tracing::debug_span!("chaski.router.commit", commands = size);
         match self.transact_patiently(batch).instrument(span).await {
             Ok(plan) => {
-                telemetry::committed(size, started.elapsed(), &plan);
+                observed(|| telemetry::committed(size, started.elapsed(), &plan));
                 self.unseen.clear();
                 self.answer(batch, plan);
                 Ok(())
             }
             Err(error) => {
-                telemetry::failed(size, &error);
+                observed(|| telemetry::failed(size, &error));
                 if error.kind() == StoreErrorKind::Corrupt {
                     // One damaged mailbox must not fail every batch. Their mail turns uncertain.
                     self.unseen.clear();
@@ -102,7 +102,7 @@ impl Engine {
         let idle = self.node.term == 0
             && self.waiters.is_empty()
             && self.unseen.is_empty()
-            && batch.len() == 1;
+            && batch.iter().filter(|command| !matches!(command, Command::Control(_))).count() == 1;
         let is_storeless = |command: &mut Command| match command {
             Command::Control(_) => true,
             Command::Tick { tick, .. } => tick.only_if_needed && idle,
@@ -152,7 +152,7 @@ impl Engine {
                 to_revisit: &self.to_revisit,
                 unseen: &self.unseen,
             };
-            let Some((changes, mut plan)) = decide::decide(view, &memory, batch) else { continue };
+            let Some((changes, mut plan)) = decide::decide(view, &memory, batch)? else { continue };
             self.node.next_token = plan.next_token;
             let unread = plan.unread_envelopes();
             if !unread.is_empty() {

@@ -27,6 +27,9 @@ pub(super) fn committed(commands: usize, took: Duration, plan: &Plan) {
         counter!("chaski_router_outcomes_total", "status" => status.as_str()).increment(count);
     }
 
+    for session in &plan.effects.set_aside {
+        tracing::error!(%session, "a damaged session was set aside; forget it");
+    }
     let recovery = &plan.effects.recovery;
     if recovery.dead_routers > 0 || !recovery.uncertain.is_empty() {
         let (routers, uncertain) = (recovery.dead_routers, recovery.uncertain.len());

@@ -3,7 +3,7 @@
 use chaski_core::lease;
 
 use super::{
-    Rule, Slot, View, claims,
+    Rule, Slot, View, claims, directory,
     outcome::{self, Ending},
 };
 use crate::{
@@ -14,6 +14,11 @@ use crate::{
 /// Runs when a batch first opens a session.
 pub(super) fn apply(view: &mut View<'_>, slot: Slot) -> Rule<()> {
     follow_host(view, slot);
+    // This comes before expiry, which would say that the mail never arrived.
+    let mailbox = &view[slot].mailbox;
+    if view.node.doubts_mail && !(mailbox.queue.is_empty() && mailbox.held.is_empty()) {
+        directory::end_mail(view, slot, Code::Restored, &Ending::uncertain(Code::Restored))?;
+    }
     let orphaned =
         |claim: &&Claim| claim.push.is_some_and(|push| !lease::is_current(&view.leases, push.by));
     if let Some(claim) = view[slot].mailbox.claims.iter().find(orphaned).cloned() {

@@ -192,16 +192,20 @@ pub(crate) fn reset_chain(view: &mut View<'_>, slot: Slot) {
     }
 }
 
-pub(crate) fn forget(view: &mut View<'_>, address: &Address) -> Rule<()> {
+/// Says whether it is done. A damaged session takes [more steps](super::damage::remove).
+pub(crate) fn forget(view: &mut View<'_>, address: &Address) -> Rule<bool> {
+    if view.damaged(address).is_some() {
+        return Ok(false);
+    }
     let slot = view.open(address)?.ok_or_else(|| Error::UnknownSession(address.clone()))?;
-    remove(view, slot)
+    remove(view, slot).map(|()| true)
 }
 
 /// Leaves nothing of a session and its children but their generations.
 pub(super) fn remove(view: &mut View<'_>, slot: Slot) -> Rule<()> {
     let address = view[slot].address.clone();
     if address.child_id().is_some()
-        && let Some(parent) = view.open(&address.root())?
+        && let Some(parent) = view.open_sound(&address.root())?
     {
         let children = &mut view.entry_mut(parent).children;
         *children = children.saturating_sub(1);
@@ -216,6 +220,17 @@ pub(super) fn remove(view: &mut View<'_>, slot: Slot) -> Rule<()> {
 fn archive(view: &mut View<'_>, slot: Slot) -> Rule<()> {
     view.mailbox_mut(slot).notices.clear();
     set_status(view, slot, Status::Archived)
+}
+
+/// Ends a session's hand-overs as uncertain with `doubt`, and the rest of its mail with `ending`.
+pub(super) fn end_mail(view: &mut View<'_>, slot: Slot, doubt: Code, ending: &Ending) -> Rule<()> {
+    while let Some(token) = view[slot].mailbox.claims.first().map(|claim| claim.token) {
+        claims::end(view, slot, token, &Ending::uncertain(doubt))?;
+    }
+    let mailbox = view.mailbox_mut(slot);
+    let held = mailbox.held.drain(..).map(|held| held.item);
+    let items: Vec<_> = mailbox.queue.drain(..).chain(held).collect();
+    outcome::end(view, slot, &items, ending)
 }
 
 /// Ends all that waits for a session and its children, releases their names, then runs `last`.
@@ -234,13 +249,7 @@ fn close(
     let ids: Vec<_> = slots.iter().flat_map(waiting).collect();
     view.load_messages(ids).and(places::load(view, &slots)).and(names::load(view, &slots))?;
     for slot in slots {
-        while let Some(token) = view[slot].mailbox.claims.first().map(|claim| claim.token) {
-            claims::end(view, slot, token, &Ending::uncertain(Code::ReceiverGone))?;
-        }
-        let mailbox = view.mailbox_mut(slot);
-        let held = mailbox.held.drain(..).map(|held| held.item);
-        let items: Vec<_> = mailbox.queue.drain(..).chain(held).collect();
-        outcome::end(view, slot, &items, &Ending::refused(code))?;
+        end_mail(view, slot, Code::ReceiverGone, &Ending::refused(code))?;
         notices::fire(view, slot, true)?;
         names::release(view, slot)?;
         places::leave(view, slot)?;

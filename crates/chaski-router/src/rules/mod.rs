@@ -5,6 +5,7 @@
 //! fresh view. A rule that fails with an error must do so before it changes anything.
 
 pub(crate) mod claims;
+pub(crate) mod damage;
 mod deadlines;
 pub(crate) mod directory;
 pub(crate) mod finish;
@@ -73,6 +74,8 @@ pub(crate) struct Node {
     pub(crate) term: u32,
     pub(crate) stage: Stage,
     pub(crate) selector: Option<Selector>,
+    /// The store was rolled back, so all mail that this router finds waiting may have arrived.
+    pub(crate) doubts_mail: bool,
     /// Where the next batch's tokens start. It rises even when a commit fails.
     pub(crate) next_token: u64,
 }
@@ -106,6 +109,8 @@ pub(crate) struct Effects {
     pub(crate) stirred: Vec<Address>,
     /// Sessions that this router no longer hosts.
     pub(crate) departed: Vec<Address>,
+    /// Damaged sessions that a sweep came upon.
+    pub(crate) set_aside: Vec<Address>,
     /// The depth of each accepted queue that changed.
     pub(crate) depths: Vec<usize>,
     pub(crate) recovery: RecoveryReport,

@@ -7,7 +7,7 @@ use super::{
     request::Request,
 };
 use crate::{
-    Code, MessageId, Notice, NoticeKind, Status,
+    Address, Code, MessageId, Notice, NoticeKind, Status,
     state::{Pending, Watcher},
     store::{Envelope, SessionRecord},
 };
@@ -41,7 +41,7 @@ impl Post {
 pub(super) fn post_all(view: &mut View<'_>) -> Rule<()> {
     let mut result = Ok(());
     while let Some(Post { to, kind, depth }) = view.posts.pop_front() {
-        match view.open_generation(&to.address, to.generation) {
+        match receiver(view, &to.address, to.generation) {
             Ok(Some(slot)) if view[slot].entry.status != Status::Archived => {
                 add(view, slot, kind, depth);
             }
@@ -50,6 +50,11 @@ pub(super) fn post_all(view: &mut View<'_>) -> Rule<()> {
         }
     }
     result
+}
+
+/// The session that a notice is for, if it can still be told.
+fn receiver(view: &mut View<'_>, address: &Address, generation: u64) -> Rule<Option<Slot>> {
+    Ok(view.open_sound(address)?.filter(|slot| view[*slot].entry.generation == generation))
 }
 
 fn pending(view: &mut View<'_>, kind: NoticeKind, depth: u32, quiet: bool) -> Pending {
@@ -134,7 +139,7 @@ pub(super) fn fire(view: &mut View<'_>, target: Slot, exited: bool) -> Rule<()> 
     due.dedup_by(|a, b| (&a.subscriber, a.generation) == (&b.subscriber, b.generation));
     view.open_all(due.iter().map(|watcher| &watcher.subscriber))?;
     for Watcher { subscriber, generation, depth, .. } in due {
-        let Some(slot) = view.open_generation(&subscriber, generation)? else { continue };
+        let Some(slot) = receiver(view, &subscriber, generation)? else { continue };
         let session = view[target].address.clone();
         let kind = match policy::judge(&view[slot], &view[target]) {
             Judgement::Accept if exited => NoticeKind::Exited { session },

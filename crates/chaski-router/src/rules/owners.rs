@@ -104,7 +104,7 @@ pub(crate) fn wake(view: &mut View<'_>) -> Rule<()> {
 pub(crate) fn revisit(view: &mut View<'_>, hosted: &[Address]) -> Rule<()> {
     view.open_all(hosted)?;
     for address in hosted {
-        let host = view.open(address)?.and_then(|slot| view[slot].entry.host);
+        let host = view.open_sound(address)?.and_then(|slot| view[slot].entry.host);
         if host.is_none_or(|host| host.owner != view.node.owner) {
             view.effects.departed.push(address.clone());
         }
@@ -117,6 +117,7 @@ fn open_page(view: &mut View<'_>, query: Query) -> Rule<bool> {
     let limit = query.limit();
     let found = view.query(query)?.sessions;
     view.open_all(&found)?;
+    found.iter().for_each(|address| view.set_aside(address));
     view.effects.more_upkeep |= found.len() >= limit;
     Ok(found.len() < limit)
 }

@@ -68,7 +68,7 @@ pub(crate) fn receive(view: &mut View<'_>, caller: &Caller, options: &Receive) -
 
 /// Ends a pull, or if its claim has lapsed, settles what became uncertain under it.
 pub(crate) fn conclude(view: &mut View<'_>, pulled: &Pulled, verdict: Verdict) -> Rule<()> {
-    if let Some(slot) = view.open(&pulled.to)?
+    if let Some(slot) = view.open_sound(&pulled.to)?
         && open_claims::conclude(view, slot, pulled.token, verdict)?
     {
         return Ok(());

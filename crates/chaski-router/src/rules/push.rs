@@ -93,7 +93,7 @@ pub(crate) fn conclude(view: &mut View<'_>, handed: &Handed) -> Rule<()> {
         Ok(Answer::Rejected(reason)) => Ending::refused(Code::Rejected).noted(reason),
         Err(error) => Ending::uncertain(Code::AdapterFailed).noted(error),
     };
-    let slot = view.open(&handed.to)?;
+    let slot = view.open_sound(&handed.to)?;
     let claim = slot.and_then(|slot| claims::find(&view[slot].mailbox, handed.token));
     let (Some(slot), Some(claim)) = (slot, claim) else {
         return uncertain::settle_late(view, &handed.to, &handed.ids, handed.token, &ending);

@@ -1,6 +1,6 @@
 //! Reading receipts, messages and the directory.
 
-use super::{Rule, Slot, View, directory::MAX_CHILDREN};
+use super::{Rule, Slot, View, damage, directory::MAX_CHILDREN};
 use crate::{
     Address, Entry, Error, LogEntry, Message, MessageId, Page, Peer, Receipt, ReceiptStatus,
     Status, StoreError, StoreErrorKind,
@@ -8,6 +8,7 @@ use crate::{
 };
 
 const PAGE: usize = 100;
+pub(super) const EVERY_SESSION: [(&str, bool); 2] = [("agent:", false), ("session:", false)];
 
 pub(crate) fn missing_envelope() -> StoreError {
     StoreError::new(StoreErrorKind::Corrupt, "the store is damaged: a waiting message is missing")
@@ -76,7 +77,7 @@ pub(crate) fn receipt(view: &mut View<'_>, id: MessageId) -> Rule<Receipt> {
 
 pub(crate) fn message(view: &mut View<'_>, id: MessageId) -> Rule<Option<Message>> {
     let envelope = view.envelope(id)?.ok_or(Error::UnknownMessage(id))?;
-    let attempt = locate(view, &envelope)?.receipt.attempt;
+    let attempt = listed(view, &envelope)?.attempt;
     Ok(show(envelope, attempt))
 }
 
@@ -108,7 +109,7 @@ pub(crate) fn log(view: &mut View<'_>, query: Query) -> Rule<Vec<LogEntry>> {
     let entries: Vec<_> = (found.into_iter())
         .map(|(position, id)| {
             let Some(envelope) = view.envelope(id)? else { return Ok(None) };
-            let receipt = locate(view, &envelope)?.receipt;
+            let receipt = listed(view, &envelope)?;
             let (sent_at, message) = (envelope.sent_at(), show(envelope, receipt.attempt));
             Ok(Some(LogEntry { position, sent_at, receipt, message }))
         })
@@ -116,12 +117,23 @@ pub(crate) fn log(view: &mut View<'_>, query: Query) -> Rule<Vec<LogEntry>> {
     entries.into_iter().filter_map(Result::transpose).collect()
 }
 
+/// A message's receipt in a listing, which one damaged receiver must not fail.
+fn listed(view: &mut View<'_>, envelope: &Envelope) -> Rule<Receipt> {
+    let (id, head) = (envelope.id(), envelope.head());
+    if view.outcome(id).is_some() || head.to.as_ref().is_none_or(|to| view.damaged(to).is_none()) {
+        return Ok(locate(view, envelope)?.receipt);
+    }
+    let mut receipt = Receipt::new(id, head.from.clone(), head.to.clone());
+    receipt.show_outcome(&damage::doubt().at(view.now));
+    Ok(receipt)
+}
+
 pub(crate) fn entry(view: &mut View<'_>, address: &Address) -> Rule<Option<Entry>> {
     Ok(view.open(address)?.map(|slot| view[slot].to_entry()))
 }
 
 pub(crate) fn entries(view: &mut View<'_>, after: Option<&Address>) -> Rule<Page<Entry>> {
-    let Page { items, next } = page(view, &[("agent:", false), ("session:", false)], after)?;
+    let Page { items, next } = page(view, &EVERY_SESSION, after)?;
     Ok(Page { items: items.into_iter().map(|slot| view[slot].to_entry()).collect(), next })
 }
 
@@ -138,7 +150,7 @@ pub(crate) fn peers(
         page(view, &[(&family, false), ("session:", true)], after)?
     };
     if is_child && next.is_none() {
-        items.extend(view.open(&address.root())?);
+        items.extend(view.open_sound(&address.root())?);
     }
     let is_listed = |slot: &Slot| {
         let record = &view[*slot];
@@ -164,14 +176,23 @@ fn range(prefix: &str, after: Option<&Address>, live_only: bool, limit: usize) -
     }
 }
 
-/// One page from ranges of addresses, each a prefix and whether to take live sessions only.
 fn page(view: &mut View<'_>, ranges: &[(&str, bool)], after: Option<&Address>) -> Rule<Page<Slot>> {
+    let Page { items, next } = addresses(view, ranges, after)?;
+    Ok(Page { items: view.open_all(&items)?, next })
+}
+
+/// One page from ranges of addresses, each a prefix and whether to take live sessions only.
+pub(super) fn addresses(
+    view: &mut View<'_>,
+    ranges: &[(&str, bool)],
+    after: Option<&Address>,
+) -> Rule<Page<Address>> {
     let queries = ranges.iter().map(|(prefix, live_only)| range(prefix, after, *live_only, PAGE));
     let found: Vec<_> = queries.map(|query| view.query(query)).collect();
     let found = found.into_iter().collect::<Rule<Vec<_>>>()?;
     let addresses: Vec<_> = found.into_iter().flat_map(|it| it.sessions).take(PAGE).collect();
     let next = addresses.last().filter(|_| addresses.len() == PAGE).cloned();
-    Ok(Page { items: view.open_all(&addresses)?, next })
+    Ok(Page { items: addresses, next })
 }
 
 /// All children of a session, those registered earlier in this batch included.

@@ -34,6 +34,10 @@ pub(crate) fn prune(view: &mut View<'_>) -> Rule<(PruneReport, bool)> {
 }
 
 fn prune_session(view: &mut View<'_>, address: &Address) -> Rule<bool> {
+    if view.damaged(address).is_some() {
+        view.set_aside(address);
+        return Ok(false);
+    }
     let Some(slot) = view.open_any(address)? else { return Ok(false) };
     let cutoff = view.now - view.limits.retention;
     if !view[slot].is_unused() || view[slot].entry.retired_at.is_none_or(|at| at > cutoff) {

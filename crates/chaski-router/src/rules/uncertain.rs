@@ -16,6 +16,9 @@ pub(super) fn item(view: &View<'_>, id: MessageId) -> Option<Item> {
 
 /// Takes the lock under which outcomes of mail for `receiver` may change.
 fn lock(view: &mut View<'_>, receiver: &Address) -> Rule<()> {
+    if view.damaged(receiver).is_some() {
+        return Ok(());
+    }
     match view.open_any(receiver)? {
         Some(_) => Ok(()),
         None => view.exclusive(),

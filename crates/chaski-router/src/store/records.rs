@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use chaski_core::lease::Lease;
 
 use crate::{
-    Address, Limits, StoreError, Timestamp,
+    Address, Limits, StoreError, StoreErrorKind, Timestamp,
     state::{EntryState, Mailbox, NameState, SettingsState, decode, encode},
 };
 
@@ -64,10 +64,21 @@ pub struct SessionRecord {
     pub(crate) entry: Arc<EntryState>,
     pub(crate) mailbox: Arc<Mailbox>,
     pub(crate) entry_changed: bool,
+    /// If it could not be read, its entry and mailbox above are blank.
+    pub(crate) damage: Option<Arc<Damage>>,
+}
+
+/// The text of a session that cannot be read. It is written back as it is.
+#[derive(Debug)]
+pub(crate) struct Damage {
+    pub(crate) entry: String,
+    mailbox: Option<String>,
+    pub(crate) error: StoreError,
 }
 
 impl SessionRecord {
-    /// Reads a record back from its parts.
+    /// Reads a record back from its parts. If its entry or mailbox is damaged, the router sets it
+    /// aside, and fails only the calls that need it.
     pub fn decode(
         address: &str,
         revision: i64,
@@ -75,13 +86,18 @@ impl SessionRecord {
         mailbox: Option<&str>,
     ) -> Result<Self, StoreError> {
         let unreadable = |error| crate::state::corrupt("a session's address", error);
-        Ok(Self {
-            address: address.parse().map_err(unreadable)?,
-            revision,
-            entry: decode("a session's entry", entry)?,
-            mailbox: decode("a session's mailbox", mailbox.unwrap_or("{}"))?,
-            entry_changed: false,
-        })
+        let address: Address = address.parse().map_err(unreadable)?;
+        let read = serde_json::from_str(entry)
+            .and_then(|entry| Ok((entry, serde_json::from_str(mailbox.unwrap_or("{}"))?, None)));
+        let (entry, mailbox, damage) = read.unwrap_or_else(|cause| {
+            let message = format!(
+                "the store is damaged: the record of {address} cannot be read; forget that session"
+            );
+            let error = StoreError::new(StoreErrorKind::Corrupt, message).with_source(cause);
+            let damage = Damage { entry: entry.into(), mailbox: mailbox.map(Into::into), error };
+            (EntryState::new(0, 0).into(), Arc::default(), Some(damage.into()))
+        });
+        Ok(Self { address, revision, entry, mailbox, entry_changed: false, damage })
     }
 
     /// Its key.
@@ -96,12 +112,15 @@ impl SessionRecord {
 
     /// The entry as text.
     pub fn encode_entry(&self) -> String {
-        encode(&self.entry)
+        self.damage.as_ref().map_or_else(|| encode(&self.entry), |damage| damage.entry.clone())
     }
 
     /// The mailbox as text, or `None` if it is empty, as it is for all but recent receivers.
     pub fn encode_mailbox(&self) -> Option<String> {
-        Some(encode(&self.mailbox)).filter(|text| text != "{}")
+        match &self.damage {
+            Some(damage) => damage.mailbox.clone(),
+            None => Some(encode(&self.mailbox)).filter(|text| text != "{}"),
+        }
     }
 
     /// In [`Changes`](super::Changes), whether the entry or any key below differs from the stored

@@ -73,3 +73,31 @@ async fn spans_name_messages_and_never_quote_them() {
     }
     assert!(!log.contains("secret"), "{log}");
 }
+
+#[tokio::test]
+async fn a_recorder_that_panics_costs_no_caller_its_answer() {
+    use metrics::{Counter, Gauge, Histogram, Key, KeyName, Metadata, SharedString, Unit};
+
+    struct Panics;
+    impl metrics::Recorder for Panics {
+        fn describe_counter(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+        fn describe_gauge(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+        fn describe_histogram(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+        fn register_counter(&self, _: &Key, _: &Metadata<'_>) -> Counter {
+            panic!("no counters")
+        }
+        fn register_gauge(&self, _: &Key, _: &Metadata<'_>) -> Gauge {
+            panic!("no gauges")
+        }
+        fn register_histogram(&self, _: &Key, _: &Metadata<'_>) -> Histogram {
+            panic!("no histograms")
+        }
+    }
+
+    let _guard = metrics::set_default_local_recorder(&Panics);
+    let router = Router::start(MemoryStore::new()).await.unwrap();
+    let a = router.register(registration("a")).await.unwrap();
+    router.register(registration("b")).await.unwrap();
+    let receipt = a.send(Outgoing::to("session:b", "hello")).await.unwrap();
+    assert_eq!(receipt.status, ReceiptStatus::Queued);
+}

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use chaski_core::group_commit::observed;
 use tokio::sync::oneshot;
 
 use super::{Engine, Needs, RunKey};
@@ -104,7 +105,7 @@ impl Passage {
             }
         };
         let code = answer.as_ref().map_or_else(|error| error.code().as_str(), |_| "ok");
-        metrics::counter!("chaski_runs_calls_total", "code" => code).increment(1);
+        observed(|| metrics::counter!("chaski_runs_calls_total", "code" => code).increment(1));
         let _ = caller.send(answer);
         if let Some(ending) = unrecorded {
             self.renewing(Box::pin(self.settle_at_last(ticket, &ending)).as_mut()).await;

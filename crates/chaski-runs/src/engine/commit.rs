@@ -2,7 +2,7 @@
 
 use std::{mem::take, sync::Arc};
 
-use chaski_core::group_commit::{self, Committer, Intake};
+use chaski_core::group_commit::{self, Committer, Intake, observed};
 use tokio::sync::oneshot;
 
 use super::wake::Wake;
@@ -129,7 +129,7 @@ impl Writer {
             let runs = changes.written.iter().filter(|record| &*record.key.kind == keys::RUN);
             let bells = self.wake.bells_of(runs.map(|record| &*record.key.scope));
             connection.commit(changes).await?;
-            metrics::histogram!("chaski_runs_batch_size").record(batch.len() as f64);
+            observed(|| metrics::histogram!("chaski_runs_batch_size").record(batch.len() as f64));
             self.wake.ring(bells);
             Ok(undisturbed)
         };

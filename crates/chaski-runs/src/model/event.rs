@@ -110,6 +110,14 @@ pub enum EventKind {
     },
     /// The run reached the final state in [`Event::state`].
     Finished,
+    /// The store was restored from a backup, which stopped the run.
+    Restored,
+    /// An operator let the run go on after that.
+    #[non_exhaustive]
+    Resumed {
+        /// Who did.
+        by: String,
+    },
 }
 
 /// One decision of the kernel. It holds no argument, not even the resource that one names.

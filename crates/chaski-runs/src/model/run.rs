@@ -104,6 +104,9 @@ pub struct RunInfo {
     pub escalation: Option<Escalation>,
     /// The limits and counts of its latest turn.
     pub budget: Option<Budget>,
+    /// Whether it was [stopped by a restore](crate::Runs::mark_restored), and waits for an operator.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub restored: bool,
 }
 
 /// A request for human input.

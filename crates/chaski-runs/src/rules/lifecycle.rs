@@ -49,6 +49,7 @@ pub(crate) fn create(world: &mut World<'_>, creation: &Creation) -> Result<RunRe
         question: None,
         escalation: None,
         budget: None,
+        restored: false,
     };
     let record = RunRecord { info, salt: salt.clone(), pending: Vec::new(), turn: None };
     let mut run = OpenRun { world, record };
@@ -150,7 +151,7 @@ pub(crate) fn close(run: &mut OpenRun, state: RunState, outcome: &Outcome) -> Re
 fn finish(run: &mut OpenRun, state: RunState) -> Result<(), Error> {
     approvals::revoke_pending(run)?;
     let info = &mut run.record.info;
-    (info.state, info.question, info.escalation) = (state, None, None);
+    (info.state, info.question, info.escalation, info.restored) = (state, None, None, false);
     run.append(EventKind::Finished);
     Ok(())
 }

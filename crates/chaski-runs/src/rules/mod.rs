@@ -14,6 +14,7 @@ pub(crate) mod loaded;
 pub(crate) mod open_run;
 pub(crate) mod receipts;
 pub(crate) mod records;
+pub(crate) mod restore;
 pub(crate) mod settlement;
 pub(crate) mod turns;
 pub(crate) mod world;

@@ -64,7 +64,9 @@ impl OpenRun<'_, '_> {
     /// Checks that the run waits for nothing, or with `despite_approvals` for nothing else.
     pub(crate) fn check_not_suspended(&self, despite_approvals: bool) -> Result<(), Error> {
         self.check_not_final()?;
-        let awaited = if self.record.info.question.is_some() {
+        let awaited = if self.record.info.restored {
+            "an operator to resume it, as its store was restored from a backup"
+        } else if self.record.info.question.is_some() {
             "input"
         } else if self.record.info.escalation.is_some() {
             "the answer to its escalation"
@@ -94,6 +96,7 @@ impl RunRecord {
         let awaits_approval = self.pending.iter().any(|(_, deadline)| now < *deadline);
         match &self.info {
             info if info.state.is_final() => info.state,
+            info if info.restored => RunState::AwaitingApproval,
             info if info.question.is_some() => RunState::AwaitingInput,
             info if info.escalation.is_some() || awaits_approval => RunState::AwaitingApproval,
             _ => RunState::Running,

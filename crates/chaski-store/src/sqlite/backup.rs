@@ -3,7 +3,6 @@
 use std::{fs, path::Path};
 
 use chaski_core::lease::OwnerId;
-use sqlx::Connection;
 
 use super::{
     Database, error,
@@ -36,9 +35,9 @@ impl Database {
         let name = to.to_str().ok_or_else(|| misconfigured("a backup's path must be UTF-8"))?;
         let file =
             private_file().create_new(true).open(to).map_err(|cause| error::file(to, cause))?;
-        let mut connection = self.connect().await?;
-        let copied = sqlx::query("VACUUM INTO ?").bind(name).execute(&mut connection).await;
-        let _ = connection.close().await;
+        let mut connection = self.connection().await?;
+        let copied = sqlx::query("VACUUM INTO ?").bind(name).execute(connection.sql()?).await;
+        connection.close().await;
         copied.map_err(error::sql)?;
         let synced = tokio::task::spawn_blocking(move || file.sync_all()).await;
         synced.unwrap_or_else(|cause| Err(cause.into())).map_err(|cause| error::file(to, cause))

@@ -1,51 +1,54 @@
 //! One connection and its transactions, under the lock between processes.
 
-use std::path::Path;
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
 
 use chaski_core::{Clock, Now};
-use sqlx::{Connection, SqliteConnection};
+use sqlx::{AssertSqlSafe, SqliteConnection};
 
 use super::{
     error,
+    guard::Guarded,
     lock::{FileLock, Held},
     script::Script,
     signal::{Changes, Signal},
 };
 use crate::{
-    FORMAT_VERSION, StoreOptions,
-    error::{Result, check_format},
+    StoreError, StoreOptions,
+    error::{Result, check_format, damaged},
 };
 
 pub(crate) struct Link {
-    /// `None` once it is closed.
-    connection: Option<SqliteConnection>,
+    connection: Guarded,
+    path: PathBuf,
     held: Option<Held>,
     lock: FileLock,
     signal: Signal,
     options: StoreOptions,
+    /// How long SQLite waits for a writer that does not take our lock, such as its own shell.
+    busy_timeout: Duration,
     /// SQLite's count of others' commits, as of the last transaction.
     data_version: Option<i64>,
 }
 
 impl Link {
-    pub(super) fn new(
-        connection: SqliteConnection,
-        path: &Path,
-        options: StoreOptions,
-    ) -> Result<Self> {
-        let (lock, signal) = (FileLock::new(path)?, Signal::new(path)?);
+    pub(super) fn new(connection: Guarded, path: &Path, options: StoreOptions) -> Result<Self> {
         Ok(Self {
-            connection: Some(connection),
+            connection,
+            path: path.into(),
             held: None,
-            lock,
-            signal,
+            lock: FileLock::new(path)?,
+            signal: Signal::new(path)?,
+            busy_timeout: options.patience,
             options,
             data_version: None,
         })
     }
 
     pub(super) fn sql(&mut self) -> Result<&mut SqliteConnection> {
-        self.connection.as_mut().ok_or_else(|| error::sql(sqlx::Error::PoolClosed))
+        self.connection.sql()
     }
 
     pub(super) fn now(&self) -> Now {
@@ -56,22 +59,51 @@ impl Link {
         self.signal.changes(Clock::clone(&self.options.clock))
     }
 
+    /// From now on, waits for others no longer than this.
+    pub(super) fn limit_patience(&mut self, patience: Duration) {
+        self.options.patience = self.options.patience.min(patience);
+    }
+
     /// Begins a transaction unless one is open, and says whether anyone else has committed since
     /// this connection's last, so that what it has cached may be out of date.
     pub(super) async fn begin(&mut self) -> Result<bool> {
         if self.held.is_some() {
             return Ok(false);
         }
+        if !self.lock.is_in_place() {
+            // The lock's files hold nothing, so new ones serve as well, beside the same store.
+            self.connection.check().await?;
+            self.lock = FileLock::new(&self.path)?;
+            self.signal.reopen(&self.path)?;
+        }
+        let started = Instant::now();
         self.held = Some(self.lock.acquire(self.options.patience).await?);
-        let begin = sqlx::query_scalar("BEGIN IMMEDIATE; PRAGMA data_version; PRAGMA user_version");
+        self.connection.check().await?;
+        self.leave_to_sqlite(self.options.patience.saturating_sub(started.elapsed())).await?;
+        let begin = sqlx::query_scalar(
+            "BEGIN IMMEDIATE; PRAGMA data_version; PRAGMA schema_version; PRAGMA user_version",
+        );
         let versions: Vec<i64> = begin.fetch_all(self.sql()?).await.map_err(error::sql)?;
+        let [data, schema, format] = versions[..] else { return Err(damaged("it has no header")) };
         // A later release may have migrated the file since it was opened.
-        check_format("the store", versions.last().copied().unwrap_or(FORMAT_VERSION.into()))?;
-        let before = std::mem::replace(&mut self.data_version, versions.first().copied());
+        check_format("the store", format)?;
+        self.connection.saw_schema_version(schema);
+        let before = self.data_version.replace(data);
         if before.is_some() && before != self.data_version {
             self.signal.found_others_commits();
         }
         Ok(before != self.data_version)
+    }
+
+    /// Gives SQLite's own wait what is `left` of the patience. A small difference is not worth a
+    /// statement.
+    async fn leave_to_sqlite(&mut self, left: Duration) -> Result<()> {
+        if left.abs_diff(self.busy_timeout) > self.options.patience / 20 {
+            let pragma = AssertSqlSafe(format!("PRAGMA busy_timeout = {}", left.as_millis()));
+            sqlx::raw_sql(pragma).execute(self.sql()?).await.map_err(error::sql)?;
+            self.busy_timeout = left;
+        }
+        Ok(())
     }
 
     /// Runs `script` and commits. After an error, roll back.
@@ -81,6 +113,8 @@ impl Link {
         commit.run(self.sql()?).await.map_err(if writes { error::commit } else { error::sql })?;
         if writes {
             self.signal.committed();
+            // If the files were only moved, the commit went with them.
+            self.connection.check().await.map_err(StoreError::with_unknown_outcome)?;
         }
         self.held = None;
         Ok(())
@@ -98,8 +132,6 @@ impl Link {
 
     pub(super) async fn close(&mut self) {
         self.rollback().await;
-        if let Some(connection) = self.connection.take() {
-            let _ = connection.close().await;
-        }
+        self.connection.close().await;
     }
 }

@@ -2,51 +2,58 @@
 //!
 //! SQLite's own lock makes waiters poll, so a busy process starves the rest. Here they sleep in the
 //! kernel. A waiter holds a second lock, the gate, until it has the first, so that a process which
-//! has just let go cannot come straight back in ahead of it.
+//! has just let go cannot come straight back in ahead of it. The gate is only a courtesy: a waiter that
+//! is stopped keeps it, so those who wait for long also try the lock itself.
 
 use std::{
     fs::{File, TryLockError},
     io,
     path::{Path, PathBuf},
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-        mpsc,
-    },
+    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
     time::Duration,
 };
 
-use tokio::sync::oneshot;
+use tokio::{
+    sync::oneshot,
+    time::{sleep, timeout},
+};
 
 use super::{
     error,
+    guard::FileId,
     open::{beside, private_file},
 };
 use crate::{StoreError, StoreErrorKind, error::Result};
+
+/// How long a waiter keeps to the line before it also tries to pass the gate.
+const COURTESY: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_millis(5);
 
 type Request = oneshot::Sender<io::Result<Held>>;
 
 pub(super) struct FileLock {
     files: Arc<Files>,
+    /// The lock's file once more, for passing the gate while the waiter is at work on the first.
+    bypass: Arc<File>,
+    names: [(PathBuf, FileId); 2],
     /// The thread that waits, once there has been a need. A blocking task would keep a runtime
     /// from ending for as long as another process kept the lock.
-    waiter: Option<mpsc::Sender<Request>>,
+    waiter: Option<mpsc::Sender<()>>,
 }
 
 struct Files {
-    path: PathBuf,
-    lock: File,
+    lock: Arc<File>,
     gate: File,
-    /// Requests that the waiter has not finished with. The files are its alone until there are none.
-    requests: AtomicUsize,
+    /// Whom the waiter is in line for. While there is anyone, the files are the waiter's alone.
+    request: Mutex<Option<Request>>,
 }
 
 /// The lock, until this is dropped.
-pub(super) struct Held(Arc<Files>);
+pub(super) struct Held(Arc<File>);
 
 impl Drop for Held {
     fn drop(&mut self) {
-        let _ = self.0.lock.unlock();
+        let _ = self.0.unlock();
     }
 }
 
@@ -58,27 +65,40 @@ pub(super) fn open_beside(store: &Path, suffix: &str) -> Result<File> {
 impl FileLock {
     pub(super) fn new(store: &Path) -> Result<Self> {
         let (lock, gate) = (open_beside(store, "-lock")?, open_beside(store, "-gate")?);
-        let files = Files { path: store.into(), lock, gate, requests: AtomicUsize::new(0) };
-        Ok(Self { files: Arc::new(files), waiter: None })
+        let name = |file: &File, suffix| match file.metadata() {
+            Ok(file) => Ok((beside(store, suffix), FileId::of(&file))),
+            Err(cause) => Err(error::file(store, cause)),
+        };
+        Ok(Self {
+            names: [name(&lock, "-lock")?, name(&gate, "-gate")?],
+            bypass: open_beside(store, "-lock")?.into(),
+            files: Arc::new(Files { lock: lock.into(), gate, request: Mutex::default() }),
+            waiter: None,
+        })
+    }
+
+    /// Whether another process would find the same files.
+    pub(super) fn is_in_place(&self) -> bool {
+        self.names.iter().all(|(path, id)| FileId::at(path) == Some(*id))
     }
 
     pub(super) async fn acquire(&mut self, patience: Duration) -> Result<Held> {
         let result = match self.try_at_once() {
-            Err(TryLockError::WouldBlock) => tokio::time::timeout(patience, self.wait()).await,
+            Err(TryLockError::WouldBlock) => timeout(patience, self.wait()).await,
             result => Ok(result.map_err(io::Error::from)),
         };
         let busy = |_| StoreError::new(StoreErrorKind::Busy, error::advice(StoreErrorKind::Busy));
-        result.map_err(busy)?.map_err(|cause| error::file(&self.files.path, cause))
+        result.map_err(busy)?.map_err(|cause| error::file(&self.names[0].0, cause))
     }
 
     fn try_at_once(&self) -> std::result::Result<Held, TryLockError> {
-        if self.files.requests.load(Ordering::Acquire) > 0 {
+        if self.files.request().is_some() {
             return Err(TryLockError::WouldBlock);
         }
         self.files.gate.try_lock()?;
         let locked = self.files.lock.try_lock();
         let _ = self.files.gate.unlock();
-        locked.map(|()| Held(self.files.clone()))
+        locked.map(|()| Held(self.files.lock.clone()))
     }
 
     async fn wait(&mut self) -> io::Result<Held> {
@@ -86,24 +106,44 @@ impl FileLock {
             Some(waiter) => waiter,
             None => spawn_waiter(self.files.clone())?,
         };
-        let (request, answer) = oneshot::channel();
-        self.files.requests.fetch_add(1, Ordering::AcqRel);
-        let _ = self.waiter.insert(waiter).send(request);
-        answer.await.map_err(io::Error::other)?
+        let (waiter, (request, answer)) = (self.waiter.insert(waiter), oneshot::channel());
+        // A waiter that is still in line from an earlier call has shown its courtesy.
+        let was_in_line = self.files.request().replace(request).is_some();
+        if !was_in_line {
+            let _ = waiter.send(());
+        }
+        let pass_the_gate = async {
+            if !was_in_line {
+                sleep(COURTESY).await;
+            }
+            while self.bypass.try_lock().is_err() {
+                sleep(POLL).await;
+            }
+            Held(self.bypass.clone())
+        };
+        tokio::select! {
+            biased;
+            answer = answer => answer.map_err(io::Error::other)?,
+            held = pass_the_gate => Ok(held),
+        }
     }
 }
 
-fn spawn_waiter(files: Arc<Files>) -> io::Result<mpsc::Sender<Request>> {
-    let (sender, requests) = mpsc::channel::<Request>();
+impl Files {
+    fn request(&self) -> MutexGuard<'_, Option<Request>> {
+        self.request.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn spawn_waiter(files: Arc<Files>) -> io::Result<mpsc::Sender<()>> {
+    let (sender, calls) = mpsc::channel();
     std::thread::Builder::new().name("chaski-lock".into()).spawn(move || {
-        for request in requests {
-            if !request.is_closed() {
-                let locked = block_on(&files.gate).and_then(|()| block_on(&files.lock));
-                let _ = files.gate.unlock();
-                // If the caller has given up, this drops the lock again.
-                let _ = request.send(locked.map(|()| Held(files.clone())));
-            }
-            files.requests.fetch_sub(1, Ordering::AcqRel);
+        for () in calls {
+            let locked = block_on(&files.gate).and_then(|()| block_on(&files.lock));
+            let _ = files.gate.unlock();
+            let (mut request, held) = (files.request(), locked.map(|()| Held(files.lock.clone())));
+            // If the caller has given up, this drops the lock again before it can ask anew.
+            drop(request.take().map(|request| request.send(held)));
         }
     })?;
     Ok(sender)
@@ -134,5 +174,20 @@ mod tests {
         drop(held);
         drop(first.acquire(long).await.unwrap());
         drop(second.acquire(long).await.unwrap());
+    }
+
+    #[tokio::test]
+    async fn a_gate_that_is_kept_for_ever_stops_nobody_and_the_lock_still_excludes() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = folder.path().join("s");
+        let [mut first, mut second] = [(); 2].map(|()| FileLock::new(&store).unwrap());
+        let gate = open_beside(&store, "-gate").unwrap();
+        gate.lock().unwrap();
+        for _ in 0..3 {
+            let held = first.acquire(Duration::from_secs(60)).await.unwrap();
+            assert!(second.acquire(COURTESY * 2).await.is_err());
+            drop(held);
+            drop(second.acquire(Duration::from_secs(60)).await.unwrap());
+        }
     }
 }

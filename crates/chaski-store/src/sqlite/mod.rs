@@ -2,9 +2,11 @@
 
 mod backup;
 mod error;
+mod guard;
 mod link;
 mod lock;
 mod open;
+mod restore;
 mod router;
 #[cfg(feature = "runs")]
 pub(crate) mod runs;
@@ -12,4 +14,5 @@ mod script;
 mod signal;
 
 pub(crate) use open::Database;
+pub(crate) use restore::Draft;
 pub(crate) use router::RouterConnection;

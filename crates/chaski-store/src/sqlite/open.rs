@@ -13,7 +13,12 @@ use sqlx::{
     sqlite::{SqliteConnectOptions, SqliteSynchronous},
 };
 
-use super::{error, link::Link, lock::FileLock};
+use super::{
+    error,
+    guard::{self, FileId, Guarded},
+    link::Link,
+    lock::FileLock,
+};
 use crate::{
     FORMAT_VERSION, StoreError, StoreErrorKind, StoreOptions,
     error::{Result, check_format, not_a_store},
@@ -38,14 +43,17 @@ const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] = [
 pub(crate) struct Database {
     pub(super) path: PathBuf,
     pub(super) options: StoreOptions,
+    /// The file that was opened. Later connections are made to no other.
+    id: Option<FileId>,
     /// The connection that opened the file, kept for the first user.
-    spare: Mutex<Option<SqliteConnection>>,
+    spare: Mutex<Option<Guarded>>,
 }
 
 impl Database {
     pub(crate) async fn open(path: &Path, options: StoreOptions) -> Result<Self> {
         let path = resolve(path)?;
-        let database = Self { path, options, spare: Mutex::default() };
+        guard::check_not_abandoned(&path)?;
+        let mut database = Self { id: FileId::at(&path), path, options, spare: Mutex::default() };
         let mut connection = None;
         // Nothing is created beside a file until it is known to be ours.
         if database.has_content()? {
@@ -62,20 +70,29 @@ impl Database {
             Some(connection) => connection,
             None => database.migrate().await?,
         };
+        let connection = Guarded::new(connection, &database.path, database.id).await?;
         Ok(Self { spare: Mutex::new(Some(connection)), ..database })
     }
 
     /// A connection of its own, with its locks.
     pub(crate) async fn link(&self) -> Result<Link> {
-        let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let connection = match spare {
-            Some(connection) => connection,
-            None => self.connect().await?,
-        };
-        Link::new(connection, &self.path, self.options.clone())
+        Link::new(self.connection().await?, &self.path, self.options.clone())
     }
 
-    pub(super) async fn connect(&self) -> Result<SqliteConnection> {
+    /// A connection to the file that was opened.
+    pub(super) async fn connection(&self) -> Result<Guarded> {
+        let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).take();
+        if let Some(mut connection) = spare {
+            return connection.check().await.map(|()| connection);
+        }
+        guard::check_not_abandoned(&self.path)?;
+        if FileId::at(&self.path) != self.id {
+            return Err(guard::replaced(&self.path));
+        }
+        Guarded::new(self.connect().await?, &self.path, self.id).await
+    }
+
+    async fn connect(&self) -> Result<SqliteConnection> {
         let options = SqliteConnectOptions::new()
             .filename(&self.path)
             .busy_timeout(self.options.patience)
@@ -130,7 +147,7 @@ impl Database {
     }
 
     /// Creates or upgrades the store, in one transaction and one process at a time.
-    async fn migrate(&self) -> Result<SqliteConnection> {
+    async fn migrate(&mut self) -> Result<SqliteConnection> {
         let mut lock = FileLock::new(&self.path)?;
         let _held = lock.acquire(self.options.patience).await?;
         // Only a file that did not exist is opened here. Closing any other would drop the locks
@@ -141,6 +158,7 @@ impl Database {
             }
             _ => {}
         }
+        self.id = FileId::at(&self.path);
         let mut connection = self.connect().await?;
         let (applied, _) = self.inspect(&mut connection).await?;
         self.enter_wal_mode(&mut connection).await?;

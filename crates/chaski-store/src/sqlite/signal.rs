@@ -6,7 +6,7 @@ use std::{
     io::{Read, Seek, Write},
     path::Path,
     sync::{
-        Arc,
+        Arc, Mutex, PoisonError,
         atomic::{AtomicU64, Ordering},
     },
     time::Duration,
@@ -30,7 +30,7 @@ pub(super) struct Signal {
 }
 
 struct Shared {
-    file: File,
+    file: Mutex<File>,
     /// The number that this connection last wrote.
     own: AtomicU64,
     /// How often a transaction found others' commits, whose numbers it may then have overwritten.
@@ -49,8 +49,17 @@ pub(crate) struct Changes {
 impl Signal {
     pub(super) fn new(store: &Path) -> Result<Self> {
         let own = AtomicU64::new(OwnerId::random().0.unsigned_abs());
-        let shared = Shared { file: open_beside(store, "-gate")?, own, found: AtomicU64::new(0) };
+        let file = open_beside(store, "-gate")?.into();
+        let shared = Shared { file, own, found: AtomicU64::new(0) };
         Ok(Self { file: open_beside(store, "-gate")?, shared: Arc::new(shared) })
+    }
+
+    /// Moves to the gate file that is beside `store` now.
+    pub(super) fn reopen(&mut self, store: &Path) -> Result<()> {
+        let [written, read] = [(); 2].map(|()| open_beside(store, "-gate"));
+        *self.shared.file.lock().unwrap_or_else(PoisonError::into_inner) = read?;
+        self.file = written?;
+        Ok(())
     }
 
     /// A failure only delays the others until their next tick.
@@ -71,7 +80,8 @@ impl Signal {
 
 impl Shared {
     fn read(&self) -> (u64, u64) {
-        let (mut file, mut bytes) = (&self.file, [0; 8]);
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut bytes = [0; 8];
         let _ = file.rewind().and_then(|()| file.read_exact(&mut bytes));
         (u64::from_le_bytes(bytes), self.found.load(Ordering::Acquire))
     }

@@ -5,6 +5,7 @@ mod local;
 mod network;
 
 use chaski_conformance::{Suite, Target};
+pub(super) use local::Folder;
 
 pub(super) fn suite() -> Suite {
     Suite::new("operations", [local::cases(), network::cases(), campaigns::cases()].concat())
@@ -12,5 +13,5 @@ pub(super) fn suite() -> Suite {
 
 /// The columns that only these rows have.
 pub(super) fn columns() -> Vec<Target> {
-    [local::columns(), network::columns(), campaigns::columns()].concat()
+    [network::columns(), campaigns::columns()].concat()
 }

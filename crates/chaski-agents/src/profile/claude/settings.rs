@@ -70,11 +70,12 @@ pub(super) fn installed(
 
 fn edit_hooks(text: &str, edit: &Edit<'_>) -> Edited {
     let (mut json, before) = (Json::parse(text)?, Json::parse(edit.before).unwrap_or_default());
+    let was_set_up = !HOOKS.found(&json).is_empty();
     HOOKS.edit(&mut json, edit.launch, &before)?;
     let rule = |json: &Json| json.get(&ALLOWED).as_array()?.iter().position(|it| it == ALL_TOOLS);
     match (edit.launch, rule(&json)) {
         (Some(launch), None) if launch.allows_tools => json.push(&ALLOWED, &ALL_TOOLS.into())?,
-        (None, Some(index)) if rule(&before).is_none() => {
+        (None, Some(index)) if was_set_up && rule(&before).is_none() => {
             json.remove(&[ALLOWED[0], ALLOWED[1], &index.to_string()], &before);
         }
         _ => {}

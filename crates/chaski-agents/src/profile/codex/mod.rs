@@ -50,7 +50,7 @@ impl Profile for Codex {
             let mut all = Process::in_terminals("codex");
             all.retain(|it| !is_headless(it) && !it.has_argument(|word| NO_CLIENT.contains(&word)));
             let folder = payload.cwd.as_deref().and_then(|it| Path::new(it).canonicalize().ok());
-            let here = all.iter().filter(|it| folder.is_some() && it.folder() == folder);
+            let here = all.iter().filter(|it| folder.is_some() && work_folder(it) == folder);
             let here = here.cloned().collect();
             (all, here)
         });
@@ -134,4 +134,11 @@ impl Profile for Codex {
     fn after_setup(&self) -> &'static str {
         "Start Codex anew and trust the hooks when it asks, or with /hooks. Then run `chaski doctor`."
     }
+}
+
+/// Where a terminal's sessions work. `--cd` does not move its process there.
+fn work_folder(terminal: &Process) -> Option<std::path::PathBuf> {
+    let given = terminal.option(&["-C", "--cd"]).unwrap_or_default();
+    let own = terminal.folder()?;
+    own.join(given).canonicalize().ok().or(Some(own))
 }

@@ -10,7 +10,7 @@ use chaski_core::lease::Lease;
 
 use super::{Effects, Halt, Node, Rule, notices::Post};
 use crate::{
-    Limits, MessageId, Timestamp,
+    Limits, MessageId, StoreError, Timestamp,
     state::{NameState, SettingsState},
     store::{
         Changes, Envelope, Found, NameRecord, Now, Outcome, Query, SessionRecord, Snapshot, Wants,
@@ -58,6 +58,9 @@ pub(crate) struct View<'a> {
     pub(crate) next_token: u64,
     /// Notices on their way to a mailbox. Posting them later keeps `open` from recursing.
     pub(super) posts: VecDeque<Post>,
+    /// Why the batch must not commit: a rule needed a record that is damaged.
+    pub(crate) failure: Option<StoreError>,
+    has_damage: bool,
     wants: &'a mut Wants,
     exclusive: bool,
     missed: bool,
@@ -78,6 +81,7 @@ pub(crate) struct View<'a> {
 impl<'a> View<'a> {
     pub(crate) fn new(node: &'a Node, wants: &'a mut Wants, snapshot: Snapshot) -> Self {
         let mut sessions: Vec<_> = wants.sessions.iter().map(|_| Wanted::Absent).collect();
+        let has_damage = snapshot.sessions.iter().any(|record| record.damage.is_some());
         for record in snapshot.sessions {
             if let Some(index) = wants.sessions.get_index_of(&record.address) {
                 sessions[index] = Wanted::Loaded(record);
@@ -111,6 +115,8 @@ impl<'a> View<'a> {
             effects: Effects::default(),
             next_token: node.next_token,
             posts: VecDeque::new(),
+            failure: None,
+            has_damage,
             exclusive: wants.exclusive,
             missed: false,
             pruned: false,

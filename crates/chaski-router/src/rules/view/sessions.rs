@@ -30,12 +30,51 @@ impl View<'_> {
         slot.ok_or_else(|| Error::StaleHandle(caller.address.clone()).into())
     }
 
-    /// Opens each address that exists, and misses only after it has asked for them all.
+    /// Like [`open`](Self::open), for work that goes on without a session that is damaged.
+    pub(crate) fn open_sound(&mut self, address: &Address) -> Rule<Option<Slot>> {
+        if self.damaged(address).is_some() { Ok(None) } else { self.open(address) }
+    }
+
+    /// The record at `address`, if it was loaded and could not be read.
+    pub(crate) fn damaged(&self, address: &Address) -> Option<&SessionRecord> {
+        if !self.has_damage {
+            return None;
+        }
+        match self.sessions.get(self.wants.sessions.get_index_of(address)?)? {
+            Wanted::Loaded(record) if record.damage.is_some() => Some(record),
+            _ => None,
+        }
+    }
+
+    /// Writes a damaged record back with no keys, so that no sweep finds it again.
+    pub(crate) fn set_aside(&mut self, address: &Address) {
+        if let Some(record) = self.damaged(address).cloned()
+            && !self.effects.set_aside.contains(address)
+        {
+            let revision = record.revision + 1;
+            self.changes.sessions.push(SessionRecord { revision, entry_changed: true, ..record });
+            self.effects.set_aside.push(address.clone());
+        }
+    }
+
+    /// Puts `entry` and an empty mailbox in the place of a damaged record.
+    pub(crate) fn mend(&mut self, address: &Address, entry: EntryState) -> Rule<Slot> {
+        self.exclusive()?;
+        self.changes.sessions.retain(|set_aside| set_aside.address != *address);
+        let index = self.wants.sessions.get_index_of(address);
+        if let Some(Wanted::Loaded(record)) = index.and_then(|index| self.sessions.get_mut(index)) {
+            record.damage = None;
+        }
+        self.create(address, entry)
+    }
+
+    /// Opens each address that exists and is sound, and misses only after it has asked for them all.
     pub(crate) fn open_all<'a>(
         &mut self,
         addresses: impl IntoIterator<Item = &'a Address>,
     ) -> Rule<Vec<Slot>> {
-        let opened: Vec<_> = addresses.into_iter().map(|address| self.open(address)).collect();
+        let opened: Vec<_> =
+            addresses.into_iter().map(|address| self.open_sound(address)).collect();
         opened.into_iter().filter_map(Result::transpose).collect()
     }
 
@@ -46,6 +85,11 @@ impl View<'_> {
             None => self.wants.sessions.insert_full(address.clone()).0,
         };
         let Some(wanted) = self.sessions.get_mut(index) else { return self.miss() };
+        if let Wanted::Loaded(SessionRecord { damage: Some(damage), .. }) = wanted {
+            // The rule may have changed something, so the batch fails, and is run again in parts.
+            let error = self.failure.insert(damage.error.clone());
+            return Err(Error::Store(error.clone()).into());
+        }
         match std::mem::replace(wanted, Wanted::Absent) {
             Wanted::Absent => Ok(None),
             Wanted::Open(slot) => {
@@ -71,6 +115,7 @@ impl View<'_> {
             entry: Arc::new(entry),
             mailbox: Arc::default(),
             entry_changed: true,
+            damage: None,
         };
         let slot = match self.sessions[index] {
             Wanted::Open(slot) => {

@@ -6,6 +6,8 @@ mod read;
 mod tail;
 mod write;
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use chaski_router::{
     Address, MessageId, Timestamp,
@@ -18,6 +20,9 @@ use foldhash::HashMap;
 use self::{messages::Waiting, tail::Tail};
 use super::{link::Link, script::Script};
 use crate::error::Result;
+
+/// Tidying can be left to others, so a process that is ending hardly waits for it.
+const PATIENCE_TO_TIDY: Duration = Duration::from_millis(250);
 
 pub(crate) struct RouterConnection {
     link: Link,
@@ -61,6 +66,7 @@ impl RouterConnection {
 
     /// Indexes the tail, so that the next process to open the store has little of it to read.
     async fn tidy(&mut self) -> Result<()> {
+        self.link.limit_patience(PATIENCE_TO_TIDY);
         self.begin().await?;
         self.catch_up().await?;
         let mut script = Script::default();

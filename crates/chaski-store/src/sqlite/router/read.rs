@@ -87,10 +87,13 @@ impl RouterConnection {
              FROM json_each(?) j CROSS JOIN sessions s ON s.address = j.value
              LEFT JOIN mailboxes m ON m.address = s.address",
         );
-        let rows: Vec<(String, i64, String, Option<String>)> =
+        let rows: Vec<(String, i64, Vec<u8>, Option<Vec<u8>>)> =
             rows.bind(json(&unread)).fetch_all(self.link.sql()?).await.map_err(error::sql)?;
         self.sessions.extend(unread.into_iter().map(|address| (address.clone(), None)));
         for (address, revision, entry, mailbox) in rows {
+            // Damage need not leave text.
+            let entry = String::from_utf8_lossy(&entry);
+            let mailbox = mailbox.as_deref().map(String::from_utf8_lossy);
             let record = SessionRecord::decode(&address, revision, &entry, mailbox.as_deref())?;
             self.sessions.insert(record.address().clone(), Some(record.clone()));
             records.push(record);
