@@ -81,6 +81,29 @@ def headless_beside_terminal(agent: Agent) -> None:
 
 
 @rows.add("terminal")
+def headless_resume_of_terminal(agent: Agent) -> None:
+    """A headless run of a terminal's own conversation takes neither its mail nor its life."""
+    Terminal(agent).prompted()
+    address = only_session()["address"]
+    send("MAIL-1", "--quiet")
+    Run(agent, "b", flags=f"{agent.resume} {address.split(':')[1]}").wait()
+    holds("the run calls the model", requests("b"))
+    same(
+        "the session, and a copy in the run", (live_names(), ever_seen("MAIL-1")), (["api"], False)
+    )
+    send("MAIL-2")
+    holds("the terminal is woken", until(lambda: ever_seen("MAIL-2"), 15))
+
+
+@rows.add("terminal", claude="It works where it was started.")
+def other_folder(agent: Agent) -> None:
+    """A terminal that is told to work in another's folder does not end that one's session."""
+    Terminal(agent).prompted()
+    Terminal(agent, "b", "web", flags=f"-C {HOME}/api").prompted()
+    same("the live names", live_names(), ["api", "api"])
+
+
+@rows.add("terminal")
 def clear(agent: Agent) -> None:
     """After `/clear` the name, even one given by a prompt, reaches the new conversation."""
     terminal = Terminal(agent).prompted()

@@ -205,6 +205,11 @@ fn pages_are_bounded_framed_and_together_the_whole_message() {
 fn a_transcript_that_is_silent_after_a_stop_proves_no_drop() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let (path, agent) = (file.path().to_str().unwrap(), Agent::named("claude").unwrap());
+    std::fs::write(
+        path,
+        r#"{"type":"user","uuid":"0","message":{"content":"hi"}}"#.to_owned() + "\n",
+    )
+    .unwrap();
     let judged = |stopped_after: i64, moment| {
         let mut proof = Proof::new(MAIL, Some(path), 0).0;
         proof.at -= 60_000;

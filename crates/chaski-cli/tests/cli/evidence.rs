@@ -113,6 +113,7 @@ fn a_transcript_that_cannot_be_read_proves_nothing_and_blocks_nothing() {
 fn a_killed_agents_mail_is_delivered_only_if_its_transcript_has_the_answer() {
     let home = Home::new();
     let (mut process, mut agent) = (StandIn::start(&home), Conversation::start(&home));
+    agent.hook("SessionEnd");
     process.hook("chaski hook claude", &agent.event("SessionStart"));
     let mut hand_over = |body| {
         let sent = home.send("api", body);

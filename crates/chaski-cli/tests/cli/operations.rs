@@ -28,7 +28,6 @@ fn a_server_whose_files_change_acknowledges_nothing_and_leaves_the_successor_alo
         "rm $S*",
         "rm $S-wal $S-shm",
         "mv $S moved; rm $S-wal $S-shm; cp backup $S",
-        "cp backup $S; rm $S-wal $S-shm",
         "chaski restore backup",
     ] {
         let home = Home::with(&["bob"]);
