@@ -80,7 +80,7 @@ def headless_beside_terminal(agent: Agent) -> None:
     same("whom the name reaches", send("MAIL-1")["to"], address)
 
 
-@rows.add("terminal")
+@rows.add("terminal", codex="It refuses to resume a conversation that is open.")
 def headless_resume_of_terminal(agent: Agent) -> None:
     """A headless run of a terminal's own conversation takes neither its mail nor its life."""
     Terminal(agent).prompted()
