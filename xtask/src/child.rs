@@ -26,10 +26,8 @@ enum Role {
     Messaging { store: OsString, schema: Option<String> },
     /// Serves runs for the lifecycle and effects cases
     Lifecycle(crate::conformance::runs::Place),
-    /// Sends and receives for `cargo xtask chaos`
-    ChaosNode(crate::chaos::node::Args),
-    /// Drives runs for `cargo xtask chaos`
-    ChaosRuns(crate::chaos::effects::worker::Args),
+    /// Sends, receives or drives runs for a campaign
+    Chaos,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
@@ -48,8 +46,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             Role::Lifecycle(place) => {
                 lifecycle::serve(place.target().await?).await.map_err(|stop| anyhow!("{stop}"))
             }
-            Role::ChaosNode(args) => crate::chaos::node::run(args).await,
-            Role::ChaosRuns(args) => crate::chaos::effects::worker::run(args).await,
+            Role::Chaos => Ok(chaski_faults::run_child(crate::faults::Sql).await?),
         }
     })
 }

@@ -5,9 +5,7 @@ mod chaos;
 mod child;
 mod conformance;
 mod distribution;
-mod janitor;
-mod ledger;
-mod planted;
+mod faults;
 mod postgres;
 mod simulate;
 

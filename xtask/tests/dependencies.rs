@@ -26,6 +26,7 @@ const BOUNDARIES: &[Boundary] = &[
     ("chaski-index", &["core", "router"], &[VENDORS]),
     ("chaski-tools", LIBRARIES, &[SQL, VENDORS]),
     ("chaski-conformance", &["core", "selection", "authority", "router", "runs", "tools"], &[SQL]),
+    ("chaski-faults", &["router", "runs"], &[SQL, HTTP, VENDORS]),
     ("chaski-host", &["router", "tools"], &[SQL, HTTP, VENDORS]),
     ("chaski-agents", &["router", "tools", "host"], &[SQL, HTTP]),
     ("chaski-cli", &["selection", "router", "runs", "store", "index", "host", "agents"], &[]),
