@@ -6,44 +6,32 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use chaski_store::{SqlStore, StoreOptions};
+use chaski_store::{PostgresUrl, SqlStore, StoreOptions};
 use etcetera::BaseStrategy;
-use url::{Position, Url};
 
 use crate::failure::{Exit, Failure, Result};
 
-/// How PostgreSQL's other form of address starts, which must not be taken for a file's name.
-const LIBPQ_KEYWORDS: [&str; 7] =
-    ["host=", "hostaddr=", "port=", "dbname=", "user=", "password=", "service="];
-
 pub(crate) enum Location {
     File(PathBuf),
-    /// For the store to use or refuse. It may hold a password.
-    Url(String),
+    Url(PostgresUrl),
 }
 
 impl Location {
     /// The store that `--store` names, if it names one.
     pub(crate) fn given(text: Option<&OsStr>) -> Result<Option<Self>> {
-        let Some(given) = text else { return Ok(None) };
-        let path = match given.to_str().map(str::trim) {
-            None => Path::new(given),
-            Some("") => return Ok(None),
-            Some(text) => match text.strip_prefix("sqlite:") {
-                Some(path) => Path::new(path.strip_prefix("//").unwrap_or(path)),
-                None if text.contains("://") => return Ok(Some(Self::Url(text.into()))),
-                None if LIBPQ_KEYWORDS.iter().any(|keyword| text.starts_with(keyword)) => {
-                    return Err(Failure::input(
-                        "write a PostgreSQL store as postgres://USER@HOST/DATABASE",
-                    ));
-                }
-                None => Path::new(text),
-            },
+        let Some(given) = text.filter(|it| !it.to_string_lossy().trim().is_empty()) else {
+            return Ok(None);
         };
-        let absolute = std::path::absolute(path).ok().filter(|_| path != Path::new(":memory:"));
-        let absolute =
-            absolute.ok_or_else(|| Failure::input("--store needs the path of a file"))?;
-        Ok(Some(Self::File(absolute)))
+        match chaski_store::Location::parse(given) {
+            Ok(chaski_store::Location::Postgres(url)) => Ok(Some(Self::Url(url))),
+            Ok(chaski_store::Location::Sqlite(path)) => match std::path::absolute(path) {
+                Ok(path) => Ok(Some(Self::File(path))),
+                Err(_) => Err(Failure::input("--store needs the path of a file")),
+            },
+            // A URL that does not work has one exit code, whether that shows now or on connecting.
+            Err(error) if given.to_string_lossy().contains("://") => Err(error.into()),
+            Err(error) => Err(Failure::input(format!("--store: {error}"))),
+        }
     }
 
     pub(crate) fn given_or_default(text: Option<&OsStr>) -> Result<Self> {
@@ -61,14 +49,14 @@ impl Location {
     pub(crate) fn argument(&self) -> OsString {
         match self {
             Self::File(path) => path.into(),
-            Self::Url(url) => url.into(),
+            Self::Url(url) => url.with_password().into(),
         }
     }
 
     pub(crate) fn index(&self) -> Result<PathBuf> {
         match self {
             Self::File(path) => Ok(with_suffix(path, "-index")),
-            Self::Url(url) => Ok(data_folder("indexes")?.join(file_name_for(url))),
+            Self::Url(url) => Ok(data_folder("indexes")?.join(file_name_for(url.with_password()))),
         }
     }
 
@@ -76,21 +64,12 @@ impl Location {
     pub(crate) fn describe(&self) -> String {
         match self {
             Self::File(path) => path.canonicalize().as_ref().unwrap_or(path).display().to_string(),
-            Self::Url(url) => {
-                let Ok(url) = Url::parse(url) else { return "a malformed URL".into() };
-                let place = &url[Position::BeforeHost..Position::AfterPath];
-                let schema = url.query_pairs().find(|(name, _)| name == "schema");
-                let schema = schema.map(|(_, schema)| format!("?schema={schema}"));
-                format!("postgres://{place}{}", schema.unwrap_or_default())
-            }
+            Self::Url(url) => url.to_string(),
         }
     }
 
     pub(crate) fn has_password(&self) -> bool {
-        let Self::Url(url) = self else { return false };
-        Url::parse(url).is_ok_and(|url| {
-            url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password")
-        })
+        matches!(self, Self::Url(url) if url.has_password())
     }
 }
 

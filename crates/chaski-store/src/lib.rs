@@ -25,6 +25,7 @@ mod sqlite;
 mod store;
 
 pub use chaski_core::{StoreError, StoreErrorKind};
+pub use location::{Location, PostgresUrl};
 pub use store::{SqlStore, StoreOptions};
 
 /// The newest store format that this release reads, and the one that it writes. An older store is

@@ -83,13 +83,13 @@ impl StoreOptions {
 
     /// Like [`SqlStore::open`], with these options.
     pub async fn open(self, location: impl AsRef<OsStr>) -> Result<SqlStore, StoreError> {
-        Ok(SqlStore(match Location::parse(location.as_ref())? {
+        Ok(SqlStore(match Location::parse(location)? {
             Location::Sqlite(path) => {
                 Backend::Sqlite(sqlite::Database::open(&path, self).await?.into())
             }
             #[cfg(feature = "postgres")]
             Location::Postgres(url) => {
-                Backend::Postgres(postgres::Database::open(url, self).await?.into())
+                Backend::Postgres(postgres::Database::open(&url, self).await?)
             }
             #[cfg(not(feature = "postgres"))]
             Location::Postgres(_) => {

@@ -1,6 +1,6 @@
 //! PostgreSQL's errors, as store errors.
 
-use std::time::Duration;
+use std::{error::Error, time::Duration};
 
 use crate::{StoreError, StoreErrorKind as Kind};
 
@@ -8,14 +8,23 @@ fn state(error: &sqlx::Error) -> Option<String> {
     Some(error.as_database_error()?.code()?.into_owned())
 }
 
+/// PgBouncer gives one code to all its errors. These words mark those that waiting does not cure.
+const POOLER_REFUSALS: [&str; 5] =
+    ["authentication failed", "no such ", "unsupported startup", "SSL required", "not allowed"];
+
 pub(super) fn sql(error: sqlx::Error) -> StoreError {
     let constraint = error.as_database_error().and_then(|it| it.constraint());
+    let said =
+        error.as_database_error().map_or_else(|| error.to_string(), |it| it.message().into());
     let kind = match (&error, state(&error).as_deref()) {
         _ if constraint == Some("writers_format") => Kind::NewerFormat,
         (_, Some("53100")) => Kind::Full,
         (_, Some("55P03" | "40P01" | "40001" | "57014")) => Kind::Busy,
         (_, Some("25006" | "42501")) => Kind::ReadOnly,
         (_, Some("XX001" | "XX002" | "42P01")) => Kind::Corrupt,
+        (_, Some("08P01")) if POOLER_REFUSALS.iter().any(|it| said.contains(it)) => {
+            Kind::Misconfigured
+        }
         (_, Some("25P03" | "53300")) => Kind::Unreachable,
         (_, Some(state)) if state.starts_with("08") || state.starts_with("57P") => {
             Kind::Unreachable
@@ -31,8 +40,6 @@ pub(super) fn sql(error: sqlx::Error) -> StoreError {
         (sqlx::Error::Io(_) | sqlx::Error::Protocol(_), _) => Kind::Unreachable,
         _ => Kind::Other,
     };
-    let said =
-        error.as_database_error().map_or_else(|| error.to_string(), |it| it.message().into());
     StoreError::new(kind, format!("{} (PostgreSQL: {said})", advice(kind))).with_source(error)
 }
 
@@ -46,6 +53,29 @@ pub(super) async fn within<T>(
 
 pub(super) fn silent() -> StoreError {
     StoreError::new(Kind::Unreachable, format!("{} (it did not answer)", advice(Kind::Unreachable)))
+}
+
+pub(super) fn blocked() -> StoreError {
+    StoreError::new(Kind::Busy, advice(Kind::Busy))
+}
+
+pub(super) fn standby() -> StoreError {
+    let message = format!("{} (it is a standby, or read-only)", advice(Kind::Unreachable));
+    StoreError::new(Kind::Unreachable, message)
+}
+
+/// Whether no server is there at all, as when the connection is refused or the host is unknown.
+pub(super) fn is_absent(error: &StoreError) -> bool {
+    matches!(cause(error), Some(sqlx::Error::Io(_)))
+}
+
+/// Whether it was the server that said so.
+pub(super) fn is_answer(error: &StoreError) -> bool {
+    matches!(cause(error), Some(sqlx::Error::Database(_)))
+}
+
+fn cause(error: &StoreError) -> Option<&sqlx::Error> {
+    std::iter::successors(error.source(), |it| (*it).source()).find_map(|it| it.downcast_ref())
 }
 
 fn advice(kind: Kind) -> &'static str {

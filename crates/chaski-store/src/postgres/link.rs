@@ -3,14 +3,20 @@
 use std::{sync::Arc, time::Duration};
 
 use chaski_core::{Now, Timestamp, lease::OwnerId};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
-use tokio::time::{Instant, sleep, timeout};
+use sqlx::{Row, postgres::PgRow};
+use tokio::time::{sleep, sleep_until, timeout, timeout_at};
 
-use super::{Database, Topic, error, listen::Changes};
+use super::{
+    Database, Topic, error,
+    listen::Changes,
+    patience::Deadline,
+    session::{Request, Session, Statement},
+    stall::{self, Delay},
+};
 use crate::{StoreError, StoreErrorKind, error::Result};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(10);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// How long closing waits for the server. Nothing is lost if it is cut short.
+const CLOSE_LIMIT: Duration = Duration::from_secs(1);
 
 /// How a transaction holds its topic's lock, which it takes before any other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +28,10 @@ pub(super) enum Mode {
 pub(crate) struct Link {
     database: Arc<Database>,
     topic: Topic,
-    connection: Option<PgConnection>,
+    session: Option<Session>,
+    /// The tag of a session that was given up, whose backend may still hold locks.
+    abandoned: Option<i64>,
+    deadline: Deadline,
     open: Option<Mode>,
     /// This link's key in `writers`, and the serial number of its latest write.
     writer: i64,
@@ -31,36 +40,33 @@ pub(crate) struct Link {
     marked: bool,
 }
 
-/// Paces attempts to reach the server.
-pub(super) struct Retry {
-    until: Instant,
-    pause: Duration,
-}
-
-impl Retry {
-    /// Pauses if the server could not be reached and there is time left, and else gives `error`.
-    pub(super) async fn after(&mut self, error: StoreError) -> Result<()> {
-        if error.kind() != StoreErrorKind::Unreachable || Instant::now() >= self.until {
-            return Err(error);
-        }
-        sleep(self.pause).await;
-        self.pause = (self.pause * 2).min(LONGEST_PAUSE);
-        Ok(())
-    }
-}
-
 impl Link {
-    pub(super) fn new(
-        database: Arc<Database>,
-        topic: Topic,
-        connection: Option<PgConnection>,
-    ) -> Self {
-        let writer = OwnerId::random().0;
-        Self { database, topic, connection, open: None, writer, serial: 0, marked: false }
+    pub(super) fn new(database: Arc<Database>, topic: Topic, session: Option<Session>) -> Self {
+        Self {
+            deadline: database.server.patience.start(),
+            database,
+            topic,
+            session,
+            abandoned: None,
+            open: None,
+            writer: OwnerId::random().0,
+            serial: 0,
+            marked: false,
+        }
     }
 
-    pub(super) fn retry(&self) -> Retry {
-        Retry { until: Instant::now() + self.database.options.patience, pause: FIRST_PAUSE }
+    pub(super) fn into_session(self) -> Option<Session> {
+        self.session
+    }
+
+    /// Starts the patience that all steps share until the next call. A rollback uses what is left.
+    pub(super) fn start_call(&mut self) {
+        self.deadline = self.database.server.patience.start();
+    }
+
+    /// Pauses if the call may try again, and else gives `error`.
+    pub(super) async fn pause_after(&mut self, error: StoreError) -> Result<()> {
+        self.deadline.pause_after(error).await
     }
 
     /// The time, given the server's in milliseconds.
@@ -74,9 +80,8 @@ impl Link {
     }
 
     pub(super) fn changes(&self) -> Changes {
-        let Database { server, options, .. } = &*self.database;
-        let channel = self.topic.channel(&options.schema);
-        Changes::new(server.clone(), channel, self.writer.to_string(), options.clock.clone())
+        let channel = self.topic.channel(&self.database.options.schema);
+        Changes::new(self.database.clone(), channel, self.writer.to_string())
     }
 
     /// The mode of the open transaction.
@@ -84,29 +89,25 @@ impl Link {
         self.open
     }
 
-    /// Runs statements in the open transaction. If the connection is lost, so is the transaction.
-    pub(super) async fn run<T>(
-        &mut self,
-        statements: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T>,
-    ) -> Result<T> {
-        // It is out of its place meanwhile, so that an exchange cut short takes it along.
-        let mut connection = self.connection.take().ok_or_else(error::silent)?;
-        let result = error::within(self.database.time_limit(), statements(&mut connection)).await;
-        match &result {
-            Err(error) if error.kind() == StoreErrorKind::Unreachable => self.open = None,
-            _ => self.connection = Some(connection),
-        }
-        result
+    /// Runs a statement, in the open transaction if there is one.
+    pub(super) async fn fetch(&mut self, statement: Statement) -> Result<Vec<PgRow>> {
+        let request = if self.open.is_some() { Request::Within } else { Request::Alone };
+        self.exchange(request(statement)).await
+    }
+
+    pub(super) async fn script(&mut self, sql: String) -> Result<()> {
+        self.exchange(Request::Script(sql)).await.map(drop)
     }
 
     /// Ends any open transaction, and begins one.
     pub(super) async fn begin(&mut self, mode: Mode) -> Result<()> {
         self.rollback().await;
-        self.connect().await?;
         let shared = if mode == Mode::Shared { "_shared" } else { "" };
         let key = self.topic.key(&self.database.options.schema);
+        let begin = &self.connect().await?.begin;
+        let script = format!("{begin}; SELECT pg_advisory_xact_lock{shared}({key})");
         self.open = Some(mode);
-        self.simple(format!("BEGIN; SELECT pg_advisory_xact_lock{shared}({key})")).await
+        self.script(script).await
     }
 
     /// The `id` and `serial` that a transaction which writes must put in `writers`, before it
@@ -126,71 +127,112 @@ impl Link {
         // NOTIFY has a transaction of its own. Inside ours, its lock would be held through the
         // flush, and all nodes' commits would stand in one line.
         let channel = self.topic.channel(&self.database.options.schema);
-        let result = self.simple(format!("COMMIT; NOTIFY {channel}, '{}'", self.writer)).await;
+        let result = self.script(format!("COMMIT; NOTIFY {channel}, '{}'", self.writer)).await;
         (self.open, self.marked) = (None, false);
         let Err(error) = result else { return Ok(()) };
-        match self.last_committed().await {
-            Ok(serial) if serial == self.serial => Ok(()),
-            Ok(_) => Err(error),
-            Err(_) => Err(error.with_unknown_outcome()),
+        self.session = None;
+        loop {
+            match self.last_committed().await {
+                Ok(serial) if serial == self.serial => return Ok(()),
+                Ok(_) => return Err(error),
+                Err(failure) => {
+                    if self.pause_after(failure).await.is_err() {
+                        return Err(error.with_unknown_outcome());
+                    }
+                }
+            }
         }
     }
 
     pub(super) async fn rollback(&mut self) {
         self.marked = false;
-        if self.open.take().is_some() && self.simple("ROLLBACK".into()).await.is_err() {
-            self.connection = None;
+        if self.open.take().is_some() && self.script("ROLLBACK".into()).await.is_err() {
+            self.session = None;
         }
     }
 
     pub(super) async fn close(&mut self) {
-        self.rollback().await;
-        if self.serial > 0 {
-            // Rows of links that were killed go too, long after they could still be asked about.
-            let tidy = format!(
-                "DELETE FROM writers WHERE id IN (SELECT id FROM writers
-                 WHERE id = {} OR at < now() - interval '1 day' FOR UPDATE SKIP LOCKED)",
-                self.writer
-            );
-            let _ = self.simple(tidy).await;
-        }
-        if let Some(connection) = self.connection.take() {
-            let _ = timeout(LONGEST_PAUSE, connection.close()).await;
-        }
-    }
-
-    pub(super) async fn connect(&mut self) -> Result<()> {
-        if self.connection.is_none() {
-            self.connection = Some(self.database.connect().await?);
-        }
-        Ok(())
-    }
-
-    async fn simple(&mut self, sql: String) -> Result<()> {
-        self.run(async |connection| {
-            sqlx::raw_sql(AssertSqlSafe(sql)).execute(connection).await.map(drop)
-        })
-        .await
-    }
-
-    /// The serial number of this link's last committed write, once any other has ended.
-    async fn last_committed(&mut self) -> Result<i64> {
-        let (mut retry, writer) = (self.retry(), self.writer);
-        self.connection = None;
-        loop {
-            let look = async |connection: &mut PgConnection| {
-                let sql = "INSERT INTO writers (id, serial, format) VALUES ($1, 0, 2)
-                           ON CONFLICT (id) DO UPDATE SET at = now() RETURNING serial";
-                sqlx::query_scalar(sql).bind(writer).fetch_one(connection).await
-            };
-            let serial = match self.connect().await {
-                Ok(()) => self.run(look).await,
-                Err(error) => Err(error),
-            };
-            match serial {
-                Ok(serial) => return Ok(serial),
-                Err(error) => retry.after(error).await?,
+        self.start_call();
+        let closing = async {
+            self.rollback().await;
+            if self.serial > 0 {
+                // Rows of links that were killed go too, long after they could still be asked about.
+                let tidy = sqlx::query(
+                    "DELETE FROM writers WHERE id IN (SELECT id FROM writers
+                     WHERE id = $1 OR at < now() - interval '1 day' FOR UPDATE SKIP LOCKED)",
+                );
+                let _ = self.fetch(tidy.bind(self.writer)).await;
             }
+            if let Some(session) = self.session.take() {
+                let _ = session.close().await;
+            }
+        };
+        let _ = timeout(CLOSE_LIMIT, closing).await;
+    }
+
+    pub(super) async fn connect(&mut self) -> Result<&Session> {
+        let session = match self.session.take() {
+            Some(session) => session,
+            None => {
+                let connected = timeout_at(self.deadline.end, Box::pin(self.new_session())).await;
+                connected.map_err(|_| self.deadline.missed())??
+            }
+        };
+        Ok(self.session.insert(session))
+    }
+
+    async fn new_session(&mut self) -> Result<Session> {
+        let server = &self.database.server;
+        let mut session = server.connect().await?;
+        if let Some(tag) = self.abandoned {
+            error::within(server.connect_limit, stall::end_abandoned(&mut session, tag)).await?;
+            self.abandoned = None;
+        }
+        Ok(session)
+    }
+
+    /// Waits for an answer for as long as one can come. With the session goes its transaction.
+    async fn exchange(&mut self, request: Request) -> Result<Vec<PgRow>> {
+        // It is out of its place meanwhile, so that an exchange cut short takes it along.
+        let mut session = self.session.take().ok_or_else(error::silent)?;
+        let (tag, end) = (session.tag, self.deadline.end);
+        let lost = tokio::select! {
+            biased;
+            answer = session.exchange(request) => match answer.map_err(error::sql) {
+                Err(error) if error.kind() == StoreErrorKind::Unreachable => error,
+                answer => {
+                    self.session = Some(session);
+                    return answer;
+                }
+            },
+            () = sleep_until(end) => self.deadline.missed(),
+            () = until_lost(&self.database, tag, &mut self.deadline.is_blocked) => error::silent(),
+        };
+        (self.open, self.abandoned) = (None, Some(tag));
+        Err(lost)
+    }
+
+    /// The serial number of this link's last committed write, once any other has ended. It writes,
+    /// so that its own commit waits until a synchronous replica has all that came before.
+    async fn last_committed(&mut self) -> Result<i64> {
+        self.connect().await?;
+        let look = sqlx::query(
+            "INSERT INTO writers (id, serial, format) VALUES ($1, 0, 2)
+             ON CONFLICT (id) DO UPDATE SET at = now() RETURNING serial",
+        );
+        let rows = self.fetch(look.bind(self.writer)).await?;
+        let row = rows.first().ok_or(sqlx::Error::RowNotFound);
+        row.and_then(|row| row.try_get(0)).map_err(error::sql)
+    }
+}
+
+/// Checks on a session whose answer is late, and returns once it is clear that none will come.
+async fn until_lost(database: &Database, tag: i64, is_blocked: &mut bool) {
+    loop {
+        sleep(database.server.patience.check_interval()).await;
+        match Box::pin(stall::diagnose(database, tag)).await {
+            Delay::Lost => return,
+            delay => *is_blocked = matches!(delay, Delay::Lock),
         }
     }
 }

@@ -1,18 +1,22 @@
-//! Hearing of other nodes' commits through LISTEN. The router's own tick is the poll behind it.
+//! Hearing of other nodes' commits through LISTEN, or polling where that cannot serve.
 
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use chaski_core::{Clock, Watch};
-use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
+use sqlx::postgres::{PgListener, PgPoolOptions};
 use tokio::{
     sync::Notify,
     task::AbortHandle,
     time::{Instant, sleep, sleep_until},
 };
 
+use super::{Database, error, server::Server, session::Greeting};
+use crate::error::Result;
+
 /// Under heavy traffic, others' commits are looked at no more often than this.
 const MIN_INTERVAL: Duration = Duration::from_millis(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 
 pub(crate) struct Changes {
@@ -23,20 +27,22 @@ pub(crate) struct Changes {
 
 impl Changes {
     /// Listens on `channel` for every payload but `own`.
-    pub(super) fn new(
-        server: PgConnectOptions,
-        channel: String,
-        own: String,
-        clock: Clock,
-    ) -> Self {
-        let heard = Arc::<Notify>::default();
+    pub(super) fn new(database: Arc<Database>, channel: String, own: String) -> Self {
+        let (heard, clock) = (Arc::<Notify>::default(), database.options.clock.clone());
         let notify = heard.clone();
         let task = tokio::spawn(async move {
+            let server = &database.server;
             loop {
-                if let Err(error) = listen(&server, &channel, &own, &notify).await {
-                    tracing::debug!(%error, "lost the connection that listens for other nodes");
+                // A pooler would hand the listening session, and all that it hears, to others.
+                if server.is_pooled() {
+                    sleep(POLL_INTERVAL).await;
+                } else {
+                    if let Err(error) = listen(server, &channel, &own, &notify).await {
+                        tracing::debug!(%error, "lost the connection that listens for other nodes");
+                    }
+                    sleep(RECONNECT_PAUSE).await;
                 }
-                sleep(RECONNECT_PAUSE).await;
+                notify.notify_one();
             }
         });
         Self { heard, clock, task: task.abort_handle() }
@@ -60,19 +66,13 @@ impl Drop for Changes {
     }
 }
 
-async fn listen(
-    server: &PgConnectOptions,
-    channel: &str,
-    own: &str,
-    heard: &Notify,
-) -> sqlx::Result<()> {
-    let pool = PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None);
-    let mut listener = PgListener::connect_with(&pool.connect_lazy_with(server.clone())).await?;
-    listener.eager_reconnect(false);
-    listener.listen(channel).await?;
+async fn listen(server: &Server, channel: &str, own: &str, heard: &Notify) -> Result<()> {
+    let subscribed = error::within(server.connect_limit, subscribe(server, channel)).await?;
+    let Some(mut listener) = subscribed else { return Ok(()) };
     // Anything may have happened while nobody listened.
     heard.notify_one();
     let (mut quiet_until, mut untold) = (Instant::now(), false);
+    let mut next_check = Instant::now() + server.patience.check_interval();
     loop {
         tokio::select! {
             biased;
@@ -80,10 +80,30 @@ async fn listen(
                 heard.notify_one();
                 (quiet_until, untold) = (Instant::now() + MIN_INTERVAL, false);
             }
-            received = listener.try_recv() => match received? {
+            // A connection that has fallen silent looks just like a store where nothing happens.
+            () = sleep_until(next_check) => {
+                let ping = sqlx::raw_sql("SELECT").execute(&mut listener);
+                error::within(server.connect_limit, ping).await?;
+                next_check = Instant::now() + server.patience.check_interval();
+            }
+            received = listener.try_recv() => match received.map_err(error::sql)? {
                 Some(notification) => untold |= notification.payload() != own,
                 None => return Ok(()),
             },
         }
     }
+}
+
+/// Listens at the host that served last, unless a pooler turns out to be there.
+async fn subscribe(server: &Server, channel: &str) -> sqlx::Result<Option<PgListener>> {
+    let route = server.last_route().await?;
+    let pool = PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None);
+    let pool = pool.connect_lazy_with(route.options.clone());
+    let mut listener = PgListener::connect_with(&pool).await?;
+    listener.eager_reconnect(false);
+    if server.pools(&Greeting::ask(&mut listener).await?) {
+        return Ok(None);
+    }
+    listener.listen(channel).await?;
+    Ok(Some(listener))
 }

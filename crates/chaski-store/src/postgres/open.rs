@@ -5,12 +5,19 @@ use std::{
     time::Duration,
 };
 
-use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection, postgres::PgConnectOptions};
+use sqlx::{AssertSqlSafe, FromRow, postgres::PgRow};
+use tokio::time::Instant;
 
-use super::{error, link::Link};
+use super::{
+    config::Config,
+    error,
+    link::{Link, Mode},
+    server::Server,
+    session::{Session, Statement},
+};
 use crate::{
-    FORMAT_VERSION, StoreError, StoreOptions,
-    error::{Result, check_format, misconfigured, not_a_store},
+    FORMAT_VERSION, PostgresUrl, StoreOptions,
+    error::{Result, check_format, damaged, misconfigured, not_a_store},
 };
 
 /// The scripts that bring a store to each format from the one before. Released ones never change.
@@ -22,22 +29,19 @@ const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] = [
     &[include_str!("../../migrations/postgres/0002_fence.sql")],
 ];
 
-/// The server ends a transaction that is silent for this long, as when its process is stopped. It
-/// is well under a default lease, so that nodes which wait behind its locks keep theirs.
-const SILENT_TRANSACTION: Duration = Duration::from_secs(10);
-const CONNECT: Duration = Duration::from_secs(10);
+/// How long opening waits for a server that is not there at all, since the URL may well be wrong.
+const ABSENT_SERVER: Duration = Duration::from_secs(5);
 
 pub(crate) struct Database {
-    pub(super) server: PgConnectOptions,
+    pub(super) server: Server,
     pub(super) options: StoreOptions,
-    /// The connection that opened the store, kept for the first user.
-    spare: Mutex<Option<PgConnection>>,
+    /// The session that opened the store, kept for the first user.
+    spare: Mutex<Option<Session>>,
 }
 
 impl Database {
-    pub(crate) async fn open(url: &str, mut options: StoreOptions) -> Result<Self> {
-        let query = url.split_once('?').map_or("", |(_, query)| query);
-        if let Some(schema) = query.split('&').find_map(|option| option.strip_prefix("schema=")) {
+    pub(crate) async fn open(url: &PostgresUrl, mut options: StoreOptions) -> Result<Arc<Self>> {
+        if let Some(schema) = url.option("schema") {
             options.schema = schema.into();
         }
         let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_';
@@ -47,14 +51,18 @@ impl Database {
                 "a schema's name is 1 to 48 lower-case letters, digits and underscores",
             ));
         }
-        let server: PgConnectOptions = url.parse().map_err(error::sql)?;
-        let server = server.disable_statement_logging();
-        let database = Self { server, options, spare: Mutex::default() };
-        let mut connection = database.connect().await?;
-        if database.inspect(&mut connection).await? < MIGRATIONS.len() {
-            database.migrate(&mut connection).await?;
+        let config = Config::new(url, |name| std::env::var(name).ok())?;
+        let server = Server::new(config, &options)?;
+        let database = Arc::new(Self { server, options, spare: Mutex::default() });
+        let (mut link, started) = (database.link(Topic::Router), Instant::now());
+        while let Err(error) = database.prepare(&mut link).await {
+            if error::is_absent(&error) && started.elapsed() >= ABSENT_SERVER {
+                return Err(error);
+            }
+            link.pause_after(error).await?;
         }
-        Ok(Self { spare: Mutex::new(Some(connection)), ..database })
+        *database.spare.lock().unwrap_or_else(PoisonError::into_inner) = link.into_session();
+        Ok(database)
     }
 
     /// A link of its own. Links with one `topic` share a lock, and hear of each other's commits.
@@ -66,52 +74,27 @@ impl Database {
         )
     }
 
-    pub(super) async fn connect(&self) -> Result<PgConnection> {
-        let connecting = async {
-            let mut connection = self.server.connect().await?;
-            // Statements are planned once, while tables are small, and must still use their indexes
-            // when the tables are large. A commit is never acknowledged before it is flushed.
-            let settings = format!(
-                "SET search_path = \"{}\"; SET default_transaction_isolation = 'read committed';
-                 SET lock_timeout = {}; SET idle_in_transaction_session_timeout = {};
-                 SET plan_cache_mode = force_generic_plan; SET jit = off; SET enable_seqscan = off;
-                 SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_bitmapscan = off;
-                 SET enable_material = off; SET client_min_messages = error;
-                 SELECT set_config('synchronous_commit', 'on', false)
-                 WHERE current_setting('synchronous_commit') = 'off'",
-                self.options.schema,
-                self.options.patience.as_millis(),
-                SILENT_TRANSACTION.as_millis(),
-            );
-            sqlx::raw_sql(AssertSqlSafe(settings)).execute(&mut connection).await?;
-            Ok(connection)
-        };
-        error::within(CONNECT, connecting).await.map_err(|error| {
-            let (host, port) = (self.server.get_host(), self.server.get_port());
-            StoreError::new(error.kind(), format!("{host}:{port}: {error}")).with_source(error)
-        })
-    }
-
-    /// The longest that any one exchange with the server may take.
-    pub(super) fn time_limit(&self) -> Duration {
-        self.options.patience + SILENT_TRANSACTION
-    }
-
     fn place(&self) -> String {
         format!("the schema {}", self.options.schema)
     }
 
+    /// Brings the schema to this format. It may be repeated, wherever it was cut off.
+    async fn prepare(&self, link: &mut Link) -> Result<()> {
+        link.connect().await?;
+        if self.inspect(link).await? < MIGRATIONS.len() {
+            self.migrate(link).await?;
+        }
+        Ok(())
+    }
+
     /// How many migrations the schema has had.
-    async fn inspect(&self, connection: &mut PgConnection) -> Result<usize> {
-        let tables = sqlx::query_as(
+    async fn inspect(&self, link: &mut Link) -> Result<usize> {
+        let tables = sqlx::query(
             "SELECT count(*), count(*) FILTER (WHERE c.relname = 'chaski_format'), current_setting('server_encoding')
              FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1",
         );
-        let (all, ours, encoding): (i64, i64, String) = tables
-            .bind(&self.options.schema)
-            .fetch_one(&mut *connection)
-            .await
-            .map_err(error::sql)?;
+        let (all, ours, encoding): (i64, i64, String) =
+            first_row(link, tables.bind(&self.options.schema)).await?;
         if encoding != "UTF8" && encoding != "SQL_ASCII" {
             return Err(misconfigured(format!(
                 "the database's encoding is {encoding}, and must be UTF8"
@@ -122,20 +105,19 @@ impl Database {
             (_, 0) => Err(not_a_store(self.place())),
             _ => {
                 let sql = format!("SELECT version FROM \"{}\".chaski_format", self.options.schema);
-                let version = sqlx::query_scalar(AssertSqlSafe(sql)).fetch_one(connection).await;
-                check_format(self.place(), version.map_err(error::sql)?)
+                let (version,) = first_row(link, sqlx::query(AssertSqlSafe(sql))).await?;
+                check_format(self.place(), version)
             }
         }
     }
 
     /// Creates or upgrades the store in one transaction, while no other is open on it.
-    async fn migrate(&self, connection: &mut PgConnection) -> Result<()> {
+    async fn migrate(&self, link: &mut Link) -> Result<()> {
         let schema = &self.options.schema;
-        let locks =
-            Topic::ALL.map(|topic| format!("SELECT pg_advisory_xact_lock({});", topic.key(schema)));
-        let begin = format!("BEGIN; {}", locks.concat());
-        sqlx::raw_sql(AssertSqlSafe(begin)).execute(&mut *connection).await.map_err(error::sql)?;
-        let applied = self.inspect(connection).await?;
+        // The link has the router's lock, which every release takes first.
+        link.begin(Mode::Exclusive).await?;
+        link.script(format!("SELECT pg_advisory_xact_lock({})", Topic::Runs.key(schema))).await?;
+        let applied = self.inspect(link).await?;
         let mut script = String::new();
         if applied == 0 {
             // A role may own an empty schema without the right to create one.
@@ -151,8 +133,14 @@ impl Database {
         }
         script += &MIGRATIONS[applied..].concat().concat();
         script += &format!("UPDATE chaski_format SET version = {FORMAT_VERSION}; COMMIT");
-        sqlx::raw_sql(AssertSqlSafe(script)).execute(connection).await.map(drop).map_err(error::sql)
+        link.script(script).await
     }
+}
+
+async fn first_row<T: for<'r> FromRow<'r, PgRow>>(link: &mut Link, query: Statement) -> Result<T> {
+    let rows = link.fetch(query).await?;
+    T::from_row(rows.first().ok_or_else(|| damaged("it has no format version"))?)
+        .map_err(error::sql)
 }
 
 /// A part of the store whose transactions have nothing to do with another's.
@@ -163,7 +151,7 @@ pub(crate) enum Topic {
 }
 
 impl Topic {
-    const ALL: [Self; 2] = [Self::Router, Self::Runs];
+    pub(super) const ALL: [Self; 2] = [Self::Router, Self::Runs];
 
     /// The key of its advisory lock: FNV-1a, which every release must compute alike.
     pub(super) fn key(self, schema: &str) -> i64 {

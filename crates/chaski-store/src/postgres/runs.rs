@@ -7,14 +7,12 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
 use chaski_runs::store::{Changes, Connection, Key, Query, Snapshot, Wants, Watch};
-use sqlx::{
-    FromRow, Postgres, Row as _,
-    postgres::{PgArguments, PgRow},
-};
+use sqlx::{FromRow, Row as _};
 
 use super::{
     Database, Topic, error,
     link::{Link, Mode},
+    session::Statement,
 };
 use crate::{
     error::{Result, check_format, damaged},
@@ -62,8 +60,6 @@ const WRITE: &str = "
     SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bytea[])
     ON CONFLICT (scope, kind, id) DO UPDATE SET rank = excluded.rank, data = excluded.data";
 
-type Statement = sqlx::query::Query<'static, Postgres, PgArguments>;
-
 pub(crate) struct RunsConnection {
     link: Link,
     /// The first half of each lock's key, which keeps schemas apart.
@@ -80,13 +76,9 @@ pub(crate) fn watch(database: &Arc<Database>) -> Box<dyn Watch> {
 }
 
 impl RunsConnection {
-    async fn fetch(&mut self, statement: Statement) -> Result<Vec<PgRow>> {
-        self.link.run(async |connection| statement.fetch_all(connection).await).await
-    }
-
     async fn select(&mut self, statement: Statement) -> Result<Snapshot> {
         let (mut now, mut records) = (None, Vec::new());
-        for row in self.fetch(statement).await? {
+        for row in self.link.fetch(statement).await? {
             match row.try_get(5).map_err(error::sql)? {
                 None => records.push(record(Row::from_row(&row).map_err(error::sql)?)),
                 Some(server_time) => {
@@ -103,7 +95,7 @@ impl RunsConnection {
     async fn begin_and_read(&mut self, wants: &Wants) -> Result<Snapshot> {
         self.link.begin(Mode::Shared).await?;
         let stripes: BTreeSet<_> = wants.locks.iter().map(|name| stripe(name)).collect();
-        self.fetch(sqlx::query(LOCK).bind(self.class).bind(Vec::from_iter(stripes))).await?;
+        self.link.fetch(sqlx::query(LOCK).bind(self.class).bind(Vec::from_iter(stripes))).await?;
         self.select(with_keys(BY_KEY, wants.keys.iter())).await
     }
 
@@ -135,32 +127,33 @@ impl RunsConnection {
 #[async_trait]
 impl Connection for RunsConnection {
     async fn load(&mut self, wants: &Wants) -> Result<Snapshot> {
+        self.link.start_call();
         // What the batch has read so far holds only in this transaction, so it is not begun again.
         if self.link.mode().is_some() {
             return self.select(with_keys(BY_KEY, wants.keys.iter())).await;
         }
-        let mut retry = self.link.retry();
         loop {
             match self.begin_and_read(wants).await {
                 Ok(snapshot) => return Ok(snapshot),
-                Err(error) => retry.after(error).await?,
+                Err(error) => self.link.pause_after(error).await?,
             }
         }
     }
 
     async fn commit(&mut self, changes: Changes) -> Result<()> {
+        self.link.start_call();
         if !changes.removed_scopes.is_empty() {
             let remove = sqlx::query("DELETE FROM run_records WHERE scope = ANY ($1)");
-            self.fetch(remove.bind(changes.removed_scopes)).await?;
+            self.link.fetch(remove.bind(changes.removed_scopes)).await?;
         }
         if !changes.removed.is_empty() {
-            self.fetch(with_keys(REMOVE, changes.removed.iter())).await?;
+            self.link.fetch(with_keys(REMOVE, changes.removed.iter())).await?;
         }
         let write = with_keys(WRITE, changes.written.iter().map(|record| &record.key));
         let (ranks, data): (Vec<_>, Vec<_>) =
             changes.written.into_iter().map(|record| (record.rank, record.data)).unzip();
         let (writer, serial) = self.link.mark();
-        self.fetch(write.bind(ranks).bind(data).bind(writer).bind(serial)).await?;
+        self.link.fetch(write.bind(ranks).bind(data).bind(writer).bind(serial)).await?;
         self.link.commit().await
     }
 
@@ -169,11 +162,11 @@ impl Connection for RunsConnection {
     }
 
     async fn read(&mut self, query: &Query) -> Result<Snapshot> {
-        let mut retry = self.link.retry();
+        self.link.start_call();
         loop {
             match self.try_read(query).await {
                 Ok(snapshot) => return Ok(snapshot),
-                Err(error) => retry.after(error).await?,
+                Err(error) => self.link.pause_after(error).await?,
             }
         }
     }

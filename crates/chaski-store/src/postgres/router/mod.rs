@@ -57,20 +57,22 @@ impl RouterConnection {
 #[async_trait]
 impl Connection for RouterConnection {
     async fn load(&mut self, wants: &Wants) -> Result<Snapshot> {
-        let mut retry = self.link.retry();
+        self.link.start_call();
         loop {
             match self.try_load(wants).await {
                 Ok(snapshot) => return Ok(snapshot),
-                Err(error) => retry.after(error).await?,
+                Err(error) => self.link.pause_after(error).await?,
             }
         }
     }
 
     async fn envelopes(&mut self, ids: &[MessageId]) -> Result<Vec<Envelope>> {
+        self.link.start_call();
         self.read_envelopes(ids).await
     }
 
     async fn commit(&mut self, changes: Changes) -> Result<()> {
+        self.link.start_call();
         if !changes.is_empty() {
             self.write(changes).await?;
         }

@@ -1,17 +1,14 @@
 //! The statements that answer the router's queries.
 
 use chaski_router::{Timestamp, store::Query};
-use sqlx::{Postgres, postgres::PgArguments};
 
 use crate::{
     error::{Result, unknown_query},
+    postgres::session::Statement,
     rows,
 };
 
-pub(super) fn statement(
-    query: &Query,
-    now: Timestamp,
-) -> Result<sqlx::query::Query<'static, Postgres, PgArguments>> {
+pub(super) fn statement(query: &Query, now: Timestamp) -> Result<Statement> {
     let select = |text: &'static str| sqlx::query(text).bind(rows::limit(query));
     Ok(match query {
         Query::Due => select("SELECT address FROM sessions WHERE due_at <= $2 LIMIT $1").bind(now.as_millis()),

@@ -4,12 +4,7 @@ use chaski_router::{
     MessageId, Timestamp,
     store::{Envelope, Fingerprint, NameRecord, SessionRecord, Settings, Snapshot, Wants},
 };
-use sqlx::{
-    Postgres,
-    postgres::{PgArguments, PgRow},
-    query::Query,
-    types::Uuid,
-};
+use sqlx::{postgres::PgRow, types::Uuid};
 
 use super::{RouterConnection, queries, uuid};
 use crate::{
@@ -43,13 +38,6 @@ const MESSAGE: i64 = 1;
 const FINGERPRINT: i64 = 2;
 
 impl RouterConnection {
-    pub(super) async fn fetch(
-        &mut self,
-        query: Query<'_, Postgres, PgArguments>,
-    ) -> Result<Vec<PgRow>> {
-        self.link.run(async |connection| query.fetch_all(connection).await).await
-    }
-
     pub(super) async fn lock_sessions(&mut self, wants: &Wants, wait: bool) -> Result<()> {
         let new: Vec<_> = wants.sessions().filter(|it| !self.locked.contains_key(*it)).collect();
         if new.is_empty() {
@@ -63,7 +51,7 @@ impl RouterConnection {
              FOR NO KEY UPDATE NOWAIT"
         });
         let addresses: Vec<_> = new.iter().map(|address| address.as_str()).collect();
-        let rows = self.fetch(select.bind(addresses)).await?;
+        let rows = self.link.fetch(select.bind(addresses)).await?;
         self.locked.extend(new.into_iter().map(|address| (address.clone(), None)));
         for row in rows {
             let (address, revision) = (required(row.text(0))?, required(row.integer(1))?);
@@ -85,7 +73,7 @@ impl RouterConnection {
         snapshot.sessions.extend(wants.sessions().filter_map(|it| self.locked.get(it)?.clone()));
         snapshot.names = self.read_names(wants).await?;
         for query in wants.queries() {
-            let rows = self.fetch(queries::statement(query, snapshot.now.time)?).await?;
+            let rows = self.link.fetch(queries::statement(query, snapshot.now.time)?).await?;
             snapshot.found.push(rows::found(query, &rows)?);
         }
         Ok(snapshot)
@@ -98,7 +86,7 @@ impl RouterConnection {
             .bind(wants.fingerprints().map(|it| Uuid::from_bytes(it.0)).collect::<Vec<_>>())
             .bind(self.link.manual_now().map(|now| now.time.as_millis()))
             .bind(i64::try_from(self.settings.1.repeat_window().as_millis()).unwrap_or(i64::MAX));
-        let rows = self.fetch(read).await?;
+        let rows = self.link.fetch(read).await?;
         let kind = |row: &PgRow| required(row.integer(7));
         let header = rows.iter().find(|row| kind(row).is_ok_and(|kind| kind < 0));
         let header = header.ok_or_else(|| damaged("it has no format version"))?;
@@ -143,13 +131,13 @@ impl RouterConnection {
             "SELECT n.scope, n.name, n.record FROM unnest($1::text[], $2::text[]) AS wanted (scope, name),
              LATERAL (SELECT * FROM names WHERE scope = wanted.scope AND name = wanted.name LIMIT 1) n",
         );
-        self.fetch(select.bind(scopes).bind(names)).await?.iter().map(rows::name).collect()
+        self.link.fetch(select.bind(scopes).bind(names)).await?.iter().map(rows::name).collect()
     }
 
     pub(super) async fn read_envelopes(&mut self, ids: &[MessageId]) -> Result<Vec<Envelope>> {
         let select =
             sqlx::query("SELECT id, sent_at, head, body FROM messages WHERE id = ANY ($1)");
-        let rows = self.fetch(select.bind(ids.iter().map(uuid).collect::<Vec<_>>())).await?;
+        let rows = self.link.fetch(select.bind(ids.iter().map(uuid).collect::<Vec<_>>())).await?;
         rows.iter().map(rows::envelope).collect()
     }
 }

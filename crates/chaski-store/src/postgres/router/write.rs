@@ -5,12 +5,10 @@ use chaski_router::{
     store::{Changes, Envelope, Fingerprint, Outcome, SessionRecord},
 };
 use foldhash::HashSet;
-use sqlx::{Postgres, postgres::PgArguments, types::Uuid};
+use sqlx::types::Uuid;
 
 use super::{RouterConnection, uuid};
-use crate::error::Result;
-
-type Statement = sqlx::query::Query<'static, Postgres, PgArguments>;
+use crate::{error::Result, postgres::session::Statement};
 
 /// All that a batch of sends and receipts writes. A write from a stale record sets a revision to
 /// NULL, and an outcome without a message has a NULL key; either fails the transaction.
@@ -59,7 +57,7 @@ impl RouterConnection {
             statements.push(traffic(mark, &[], &[], &of_new));
         }
         for statement in statements {
-            self.fetch(statement).await?;
+            self.link.fetch(statement).await?;
         }
         Ok(())
     }
