@@ -22,6 +22,8 @@ pub const HOW_TO_INSTALL: &str =
 
 /// The server keeps its id in this file while it runs. It is outside the data, whose disk may go.
 const PID_FILE: &str = "pid";
+/// A copy, which stays when the server ends.
+const LAST_PID_FILE: &str = "last-pid";
 const STOP_AND_REMOVE: &str = r#"
     read -r pid <"$1" && kill -s QUIT "$pid" &&
         for _ in $(seq 1000); do [ -e "$1" ] || break; sleep 0.02; done
@@ -109,12 +111,14 @@ impl Throwaway {
         Ok("pg_amcheck: ok".into())
     }
 
-    /// Ends the server at once, if it runs, with no checkpoint and no word from its disk. One of
-    /// its processes that was `stopped` is killed, so that it does nothing more.
+    /// Ends the server at once, with no checkpoint and no word from its disk. One of its
+    /// processes that was `stopped` is killed, so that it does nothing more.
     pub(crate) fn crash(&self, stopped: Option<&str>) -> anyhow::Result<()> {
-        let Ok(id) = fs::read_to_string(self.tools.folder().join(PID_FILE)) else { return Ok(()) };
-        // It may be ending by itself.
-        let _ = system::signal(&id, Signal::QUIT);
+        let id = fs::read_to_string(self.tools.folder().join(LAST_PID_FILE))?;
+        if self.tools.folder().join(PID_FILE).exists() {
+            // It may be ending by itself.
+            let _ = system::signal(&id, Signal::QUIT);
+        }
         stopped.map(|id| system::signal(id, Signal::KILL)).transpose()?;
         system::retry(|| {
             ensure!(!Path::new("/proc").join(id.trim()).exists(), "PostgreSQL would not end");
@@ -135,12 +139,14 @@ impl Throwaway {
         );
         options.extend(self.setup.settings.iter().map(|setting| format!(" -c {setting}")));
         pg_ctl.args(["start", "-w", "-l", "log", "-o", &options, "-D"]).arg(self.data());
-        system::run(&mut pg_ctl).map(drop).with_context(|| {
+        system::run(&mut pg_ctl).with_context(|| {
             let log = fs::read_to_string(self.tools.folder().join("log")).unwrap_or_default();
             let cause = log.lines().rfind(|line| line.contains("FATAL") || line.contains("PANIC"));
             let cause = cause.or(log.lines().last()).unwrap_or("it left no log");
             format!("PostgreSQL did not start: {cause}")
-        })
+        })?;
+        let [pid, last_pid] = [PID_FILE, LAST_PID_FILE].map(|it| self.tools.folder().join(it));
+        Ok(fs::copy(pid, last_pid).map(drop)?)
     }
 
     fn without_data(setup: Setup, password: String) -> anyhow::Result<Self> {
