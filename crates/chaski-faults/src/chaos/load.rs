@@ -79,9 +79,8 @@ impl Load {
 
     async fn await_work(&mut self) -> anyhow::Result<()> {
         self.fleet.hear_all(node::WORKING).await?;
-        match &mut self.team {
-            Some(team) => team.await_firing().await,
-            None => Ok(()),
-        }
+        let Some(team) = &mut self.team else { return Ok(()) };
+        team.await_ready().await?;
+        team.await_progress(RECOVERY).await
     }
 }

@@ -60,6 +60,8 @@ async fn run(
         if chaos.has(Bug::SkipsSync) {
             // A store that lost its start could not be audited, and it is the audit that is on trial.
             disk.sync()?;
+            // The second wait is for work that began after the first, and so after the sync.
+            load.await_progress().await?;
             load.await_progress().await?;
         }
         sleep(Duration::from_millis(rng.u64(..200))).await;
@@ -72,7 +74,7 @@ async fn run(
         dropped += usize::from(!fs::read(&canary).is_ok_and(|it| it == b"never synced"));
         // It is missing if the cut took its name too.
         let _ = fs::remove_file(&canary);
-        server.map(Throwaway::launch).transpose()?;
+        server.map(Throwaway::recover).transpose()?;
         load.revive().await?;
         bar.inc(1);
     }

@@ -6,7 +6,7 @@ mod tools;
 use std::{
     fs,
     net::{Ipv4Addr, TcpListener},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use anyhow::{Context, ensure};
@@ -121,12 +121,20 @@ impl Throwaway {
         }
         stopped.map(|id| system::signal(id, Signal::KILL)).transpose()?;
         system::retry(|| {
-            ensure!(!Path::new("/proc").join(id.trim()).exists(), "PostgreSQL would not end");
+            let status = fs::read_to_string(format!("/proc/{}/stat", id.trim()));
+            ensure!(status.ok().is_none_or(|it| it.contains(") Z ")), "PostgreSQL would not end");
             Ok(())
         })
     }
 
-    pub(crate) fn launch(&self) -> anyhow::Result<()> {
+    /// Starts it again after [`Self::crash`].
+    pub(crate) fn recover(&self) -> anyhow::Result<()> {
+        // PostgreSQL would take its old process for alive until that is reaped.
+        let _ = fs::remove_file(self.data().join("postmaster.pid"));
+        self.launch()
+    }
+
+    fn launch(&self) -> anyhow::Result<()> {
         let folder = self.tools.folder().display();
         let (mut pg_ctl, addresses, sockets) = match &self.setup.namespace {
             Some(it) => (self.tools.tool_inside(it, "pg_ctl"), "0.0.0.0", format!("'{folder}'")),

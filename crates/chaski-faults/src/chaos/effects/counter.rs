@@ -1,9 +1,8 @@
-//! The count of effects: a file that every worker appends to, and that no kill takes anything from.
+//! The count of effects: a file for each run, that every worker appends to and no kill takes from.
 
 use std::{
     collections::BTreeMap,
-    fs::{self, File},
-    io::{self, Seek, SeekFrom},
+    fs,
     path::{Path, PathBuf},
 };
 
@@ -26,56 +25,53 @@ pub(super) enum Fact {
     Forgotten,
 }
 
-type Line = (String, String, Fact, u64);
+type Line = (String, Fact, u64);
 pub(super) type Facts = BTreeMap<(String, String), Vec<(Fact, u64)>>;
 
 pub(super) struct Counter {
-    path: PathBuf,
-    journal: Journal,
+    runs: PathBuf,
+    /// Grows when a step gets its first answer.
+    progress: PathBuf,
 }
 
 impl Counter {
     pub(super) fn open(folder: &Path) -> anyhow::Result<Self> {
-        let path = folder.join("counter");
-        Ok(Self { journal: Journal::open(&path)?, path })
+        let runs = folder.join("runs");
+        fs::create_dir_all(&runs)?;
+        Ok(Self { runs, progress: folder.join("progress") })
     }
 
     pub(super) fn add(&self, run: &str, step: &str, fact: Fact, token: u64) -> anyhow::Result<()> {
-        self.journal.record(&(run, step, fact, token))
+        let is_progress = fact == Fact::Answered && self.first(run, step, fact)?.is_none();
+        Journal::open(&self.runs.join(run))?.record(&(step, fact, token))?;
+        if is_progress {
+            Journal::open(&self.progress)?.record(&())?;
+        }
+        Ok(())
     }
 
     /// The token of the step's first `fact`.
-    pub(super) fn first(&self, run: &str, step: &str, fact: Fact) -> io::Result<Option<u64>> {
-        let (text, start) = (fs::read_to_string(&self.path)?, format!("[{run:?},{step:?},"));
-        let mut lines =
-            text.match_indices(&start).filter_map(|(at, _)| parse(text[at..].lines().next()?));
-        Ok(lines.find(|line| line.2 == fact).map(|line| line.3))
+    pub(super) fn first(&self, run: &str, step: &str, fact: Fact) -> anyhow::Result<Option<u64>> {
+        let path = self.runs.join(run);
+        let lines: Vec<Line> = if path.exists() { journal::read(&path)? } else { Vec::new() };
+        Ok(lines.iter().find(|line| line.0 == step && line.1 == fact).map(|line| line.2))
     }
 
-    /// Where the next fact will be written.
-    pub(super) fn end(&self) -> io::Result<u64> {
-        Ok(fs::metadata(&self.path)?.len())
-    }
-
-    /// Whether an effect has both fired and been answered `since` an earlier end.
-    pub(super) fn has_a_whole_effect(&self, since: u64) -> io::Result<bool> {
-        let mut file = File::open(&self.path)?;
-        file.seek(SeekFrom::Start(since))?;
-        let lines: Vec<_> = io::read_to_string(file)?.lines().filter_map(parse).collect();
-        let has = |fact, token| lines.iter().any(|line| (line.2, line.3) == (fact, token));
-        Ok(lines.iter().any(|line| line.2 == Fact::Fired && has(Fact::Answered, line.3)))
+    /// A number that grows whenever a new effect has been answered.
+    pub(super) fn progress(&self) -> u64 {
+        fs::metadata(&self.progress).map_or(0, |file| file.len())
     }
 
     /// Every fact, by run and step.
     pub(super) fn read(&self) -> anyhow::Result<Facts> {
         let mut steps = Facts::new();
-        for (run, step, fact, token) in journal::read::<Line>(&self.path)? {
-            steps.entry((run, step)).or_default().push((fact, token));
+        for file in fs::read_dir(&self.runs)? {
+            let file = file?;
+            let run = file.file_name().display().to_string();
+            for (step, fact, token) in journal::read::<Line>(&file.path())? {
+                steps.entry((run.clone(), step)).or_default().push((fact, token));
+            }
         }
         Ok(steps)
     }
-}
-
-fn parse(line: &str) -> Option<Line> {
-    serde_json::from_str(line).ok()
 }

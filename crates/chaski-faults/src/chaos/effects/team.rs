@@ -48,15 +48,15 @@ impl Team {
         Ok(())
     }
 
-    /// Waits until every worker has begun an effect.
-    pub(in crate::chaos) async fn await_firing(&mut self) -> anyhow::Result<()> {
-        self.hear_all(worker::FIRING).await
+    /// Waits until every worker has opened the store.
+    pub(in crate::chaos) async fn await_ready(&mut self) -> anyhow::Result<()> {
+        self.hear_all(worker::READY).await
     }
 
-    /// Waits until an effect that fires after this call has been answered.
+    /// Waits until a new effect has been answered.
     pub(in crate::chaos) async fn await_progress(&self, limit: Duration) -> anyhow::Result<()> {
-        let (since, deadline) = (self.counter.end()?, Instant::now() + limit);
-        while !self.counter.has_a_whole_effect(since)? {
+        let (before, deadline) = (self.counter.progress(), Instant::now() + limit);
+        while self.counter.progress() == before {
             let last_error = self.launcher.setting.last_error();
             ensure!(Instant::now() < deadline, "no effect fired for {limit:?}; {last_error}");
             sleep(Duration::from_millis(10)).await;

@@ -23,6 +23,7 @@ use crate::{
     chaos::child::{Setting, Tolerance},
 };
 
+pub(super) const READY: &str = "ready";
 pub(super) const FIRING: &str = "firing";
 pub(super) const FINISHED: &str = "finished";
 /// The effects of one run. Every other one needs an approval, and all have the same input.
@@ -66,6 +67,7 @@ pub(in crate::chaos) async fn run(
     let store = subject.open_runs(&setting.place()).await?.context("there is no store of runs")?;
     let runs = builder.tool(tool(counter.clone())?).start(store).await?;
     let worker = Arc::new(Worker { runs, counter, setting });
+    println!("{READY}");
 
     let mut lanes = JoinSet::new();
     for lane in 0..LANES {
