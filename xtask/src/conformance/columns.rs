@@ -39,7 +39,7 @@ fn sqlite() -> Target {
     Target::new(
         "sqlite",
         "A SQLite file with the default durability. A process death is a real SIGKILL of a real \
-         child. Power loss is not tested.",
+         child. Power loss has a column of its own.",
     )
     .offers(async || {
         let (clock, folder) = (ManualClock::new(), tempfile::tempdir()?);
