@@ -17,7 +17,28 @@ install() {
 
 compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || step install postgresql
 python3 -c 'import ensurepip' 2>/dev/null || step install python3-venv
-for need in python3:python3 git:git tmux:tmux ip:iproute2 patch:patch; do
+for need in python3:python3 git:git tmux:tmux openssl:openssl ip:iproute2 patch:patch; do
   PATH=/usr/sbin:/usr/bin:/sbin:/bin command -v "${need%:*}" >/dev/null || step install "${need#*:}"
 done
 command -v npm >/dev/null || step install npm
+
+# Debian 12's PgBouncer is older than 1.21, and Debian 13's needs a newer C library. So the source
+# of that one is built under target/, where the conformance rows look first.
+build_pgbouncer() (
+  install gcc make pkgconf libevent-dev libssl-dev debian-archive-keyring
+  local work=$built/pgbouncer/build
+  rm -rf "$work" && mkdir -p "$work/lists/partial" && cd "$work"
+  local mirror keys=/usr/share/keyrings/debian-archive-keyring.gpg
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  echo "deb-src [signed-by=$keys] $mirror trixie main" >sources.list
+  local apt=(apt-get -qq -o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=-
+    -o "Dir::State::lists=$work/lists" -o "Dir::Cache=$work" -o APT::Sandbox::User=root)
+  "${apt[@]}" update
+  "${apt[@]}" source --download-only pgbouncer
+  tar -xf pgbouncer_*.orig.tar.* --strip-components=1
+  ./configure --quiet --without-cares CFLAGS=-O0
+  make -s pgbouncer >/dev/null
+  mv pgbouncer .. && cd .. && rm -rf "$work"
+)
+pgbouncer_version=$(PATH=$built/pgbouncer:$PATH:/usr/sbin pgbouncer --version 2>/dev/null | sed -n '1s/.* //p') || true
+dpkg --compare-versions "${pgbouncer_version:-0}" ge 1.21 || step build_pgbouncer

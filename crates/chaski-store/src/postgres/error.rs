@@ -64,6 +64,10 @@ pub(super) fn standby() -> StoreError {
     StoreError::new(Kind::Unreachable, message)
 }
 
+pub(super) fn is_read_only(error: &sqlx::Error) -> bool {
+    state(error).is_some_and(|state| state == "25006")
+}
+
 /// Whether no server is there at all, as when the connection is refused or the host is unknown.
 pub(super) fn is_absent(error: &StoreError) -> bool {
     matches!(cause(error), Some(sqlx::Error::Io(_)))

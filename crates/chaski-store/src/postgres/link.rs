@@ -195,10 +195,10 @@ impl Link {
     async fn exchange(&mut self, request: Request) -> Result<Vec<PgRow>> {
         // It is out of its place meanwhile, so that an exchange cut short takes it along.
         let mut session = self.session.take().ok_or_else(error::silent)?;
-        let (tag, end) = (session.tag, self.deadline.end);
+        let (server, tag, end) = (&self.database.server, session.tag, self.deadline.end);
         let lost = tokio::select! {
             biased;
-            answer = session.exchange(request) => match answer.map_err(error::sql) {
+            answer = session.exchange(request) => match answer.map_err(|it| server.failure(it)) {
                 Err(error) if error.kind() == StoreErrorKind::Unreachable => error,
                 answer => {
                     self.session = Some(session);

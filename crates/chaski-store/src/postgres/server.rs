@@ -80,6 +80,14 @@ impl Server {
         self.config.is_pooled.unwrap_or(!greeting.is_direct)
     }
 
+    /// The error of a statement. A primary that has been demoted is as good as lost.
+    pub(super) fn failure(&self, error: sqlx::Error) -> StoreError {
+        if self.config.needs_primary && error::is_read_only(&error) {
+            return error::standby().with_source(error);
+        }
+        error::sql(error)
+    }
+
     /// Gives `None` for a host that is not the primary.
     async fn connect_to(&self, host: &Host) -> sqlx::Result<Option<Session>> {
         let route = self.tls.route(host).await?;

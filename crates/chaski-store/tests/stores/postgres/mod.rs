@@ -1,20 +1,14 @@
 //! PostgreSQL. These need a server: `cargo xtask with-postgres -- cargo test … -- --ignored`.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicU8, Ordering},
-    },
-    time::Duration,
-};
+mod network;
+mod relay;
+mod trust;
+
+use std::time::Duration;
 
 use chaski_router::*;
 use chaski_store::SqlStore;
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, postgres::PgConnectOptions};
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpListener, TcpStream},
-};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::{
     contract::{Place, contract_tests},
@@ -113,62 +107,4 @@ async fn a_node_commits_while_another_receiver_is_locked() {
     assert!(!blocked.is_finished());
     holder.close().await.unwrap();
     assert_eq!(blocked.await.unwrap().unwrap().status, ReceiptStatus::Queued);
-}
-
-const PASS: u8 = 0;
-const CUT_BEFORE_COMMIT: u8 = 1;
-const CUT_AFTER_COMMIT: u8 = 2;
-
-/// Relays to the server, and cuts the connection of the next `COMMIT` as `fault` says.
-async fn relay(fault: Arc<AtomicU8>) -> String {
-    let server: PgConnectOptions = url().parse().unwrap();
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let relayed = server.clone().host("127.0.0.1").port(listener.local_addr().unwrap().port());
-    tokio::spawn(async move {
-        while let Ok((mut client, _)) = listener.accept().await {
-            let mut server =
-                TcpStream::connect((server.get_host(), server.get_port())).await.unwrap();
-            let fault = fault.clone();
-            tokio::spawn(async move {
-                let ((mut from_client, mut to_client), (mut from_server, mut to_server)) =
-                    (client.split(), server.split());
-                let requests = async {
-                    let mut buffer = vec![0; 65_536];
-                    while let Ok(length @ 1..) = from_client.read(&mut buffer).await {
-                        let commits = buffer[..length].windows(7).any(|it| it == b"COMMIT;");
-                        let cut = if commits { fault.swap(PASS, Ordering::SeqCst) } else { PASS };
-                        if cut == CUT_BEFORE_COMMIT
-                            || to_server.write_all(&buffer[..length]).await.is_err()
-                            || cut != PASS
-                        {
-                            break;
-                        }
-                    }
-                };
-                tokio::select! {
-                    () = requests => {}
-                    _ = tokio::io::copy(&mut from_server, &mut to_client) => {}
-                }
-            });
-        }
-    });
-    relayed.ssl_mode(sqlx::postgres::PgSslMode::Disable).to_url_lossy().into()
-}
-
-#[tokio::test]
-#[ignore = "needs CHASKI_TEST_POSTGRES"]
-async fn a_commit_whose_answer_is_lost_is_settled_and_not_repeated() {
-    let (fault, (place, _)) = (Arc::new(AtomicU8::new(PASS)), place());
-    let (router, a, b) = pair(place.options.open(relay(fault.clone()).await).await.unwrap()).await;
-    for cut in [CUT_BEFORE_COMMIT, CUT_AFTER_COMMIT] {
-        fault.store(cut, Ordering::SeqCst);
-        let receipt = a.send(numbered(cut.into())).await.unwrap();
-        assert_eq!((receipt.status, receipt.replayed), (ReceiptStatus::Queued, false));
-        assert_eq!(fault.load(Ordering::SeqCst), PASS);
-    }
-    assert_eq!(
-        b.receive(Receive::new().wait(Duration::from_secs(60))).await.unwrap().messages().len(),
-        2
-    );
-    router.shutdown().await.unwrap();
 }
