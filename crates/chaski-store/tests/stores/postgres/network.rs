@@ -175,7 +175,8 @@ impl StoppedReader {
         client.load(&Wants::default()).await.unwrap();
         let set = format!("UPDATE {schema}.settings SET record =");
         let admin = run_sql(format!("{set} repeat(' ', 20000000)")).await;
-        relay.on("", Fault::Stall);
+        // These bytes start the message that executes a statement.
+        relay.on("E\0\0\0\t", Fault::Stall);
         // The relay keeps the server's end open after the client has gone.
         assert!(timeout(SECOND * 2, client.load(&Wants::default())).await.is_err());
         run_sql(format!("{set} NULL")).await;
