@@ -25,22 +25,24 @@ pub(crate) enum Act<'a> {
     /// To register this session, change its entry, reset its chain, or be told of its holds.
     Manage(&'a Address),
     /// To read, take, confirm and send mail as this session.
-    ActAs(&'a Address),
+    SpeakFor(&'a Address),
 }
 
 impl Caller {
     pub(crate) fn may(&self, act: Act<'_>) -> Result<(), Error> {
         let is_allowed = match (self, act) {
             (Self::Operator, _) | (Self::Agents, Act::Inspect) => true,
-            (Self::Agents, Act::Manage(session) | Act::ActAs(session)) => !is_operator(session),
-            (Self::Session(own), Act::ActAs(session)) => own == session || *own == session.root(),
+            (Self::Agents, Act::Manage(session) | Act::SpeakFor(session)) => !is_operator(session),
+            (Self::Session(own), Act::SpeakFor(session)) => {
+                own == session || *own == session.root()
+            }
             (Self::Session(_), Act::Inspect | Act::Manage(_)) => false,
         };
         let refusal = || {
             ErrorCode::Refused.because(match act {
                 Act::Inspect => "this caller may not inspect the directory".to_owned(),
                 Act::Manage(session) => format!("this caller may not manage {session}"),
-                Act::ActAs(session) => format!("this caller may not act as {session}"),
+                Act::SpeakFor(session) => format!("this caller may not act as {session}"),
             })
         };
         is_allowed.then_some(()).ok_or_else(refusal)

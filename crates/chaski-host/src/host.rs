@@ -33,7 +33,7 @@ impl Host {
     }
 
     async fn acting_as(&self, caller: &Caller, session: &Address) -> Result<Session, Error> {
-        caller.may(Act::ActAs(session))?;
+        caller.may(Act::SpeakFor(session))?;
         Ok(self.router.session(session).await?)
     }
 

@@ -11,6 +11,9 @@ use crate::{error::Result, rows, sqlite::error};
 /// The cache starts afresh when it has more sessions than this.
 const MAX_CACHED_SESSIONS: usize = 8192;
 
+/// The address, the revision, the entry and the mailbox. Damage need not leave text.
+type SessionRow = (String, i64, Vec<u8>, Option<Vec<u8>>);
+
 /// Values as a JSON array, which `json_each` turns into rows.
 pub(super) fn json(values: &impl serde::Serialize) -> String {
     serde_json::to_string(values).unwrap_or_default()
@@ -87,11 +90,10 @@ impl RouterConnection {
              FROM json_each(?) j CROSS JOIN sessions s ON s.address = j.value
              LEFT JOIN mailboxes m ON m.address = s.address",
         );
-        let rows: Vec<(String, i64, Vec<u8>, Option<Vec<u8>>)> =
+        let rows: Vec<SessionRow> =
             rows.bind(json(&unread)).fetch_all(self.link.sql()?).await.map_err(error::sql)?;
         self.sessions.extend(unread.into_iter().map(|address| (address.clone(), None)));
         for (address, revision, entry, mailbox) in rows {
-            // Damage need not leave text.
             let entry = String::from_utf8_lossy(&entry);
             let mailbox = mailbox.as_deref().map(String::from_utf8_lossy);
             let record = SessionRecord::decode(&address, revision, &entry, mailbox.as_deref())?;
