@@ -67,7 +67,7 @@ fn a_commit_that_skips_the_replica_is_caught() {
 #[ignore = "needs root, nftables and PostgreSQL"]
 fn a_commit_that_is_assumed_in_silence_is_caught() {
     // A partition must begin inside a commit, which one short campaign may miss.
-    let mut reports = (0..8).filter_map(|seed| {
+    let mut reports = (0..24).filter_map(|seed| {
         failure("partition", &["--plant=assumes-commits", &format!("--seed={seed}")])
     });
     assert!(reports.any(|report| count(&report, "lost") + count(&report, "duplicated") > 0));

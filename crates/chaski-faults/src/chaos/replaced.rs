@@ -100,7 +100,9 @@ async fn one_round(
         new.start_successor(index).await?;
     }
     new.hear_all(node::WORKING).await?;
-    audit.add(final_audit::run(chaos, new, store).await?);
+    let mut successor = final_audit::run(chaos, new, store).await?;
+    successor.findings.iter_mut().for_each(|it| *it += &format!(" (after {accident:?})"));
+    audit.add(successor);
     Ok(check_late_sends(old_ledger.get(before..).unwrap_or_default(), accident, audit))
 }
 
