@@ -107,11 +107,11 @@ impl Worker {
     async fn persist(&self, lane: usize, finishing: &AtomicBool) -> anyhow::Result<()> {
         loop {
             let Err(error) = self.drive(lane, finishing).await else { return Ok(()) };
-            let Some(cause) = error.downcast_ref::<chaski_runs::Error>() else { return Err(error) };
+            let cause = error.downcast_ref().and_then(chaski_runs::Error::store_error);
             // Runs can notice a planted loss by themselves, but it is the counter that is on trial.
             let is_planted =
                 self.setting.tolerance != Tolerance::None && !self.setting.bugs.is_empty();
-            if !cause.store_error().map_or(is_planted, |it| self.setting.tolerates(it)) {
+            if !cause.map_or(is_planted, |it| self.setting.tolerates(it)) {
                 return Err(error);
             }
             sleep(Duration::from_millis(20)).await;
