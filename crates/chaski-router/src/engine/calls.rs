@@ -41,6 +41,7 @@ pub(super) fn never_made(start: &Start) -> Handed {
         to: start.picked.to.clone(),
         token: start.picked.token.unwrap_or_default(),
         ids: start.picked.items.iter().map(|item| item.id).collect(),
+        was_made: false,
         resumed: start.resume.is_some(),
         answer: Ok(Answer::Busy),
     }
@@ -72,6 +73,7 @@ impl Calls {
             tracing::debug_span!("chaski.router.hand_over", %to, messages = handed.ids.len());
         let call = async move {
             if let Some(adapter) = adapter {
+                handed.was_made = true;
                 let call = async {
                     match start.resume {
                         Some(entry) => adapter.resume(*entry, delivery).await,

@@ -83,7 +83,8 @@ pub(super) fn decide(
     // These halt only on a miss, which the view remembers. Going on finds more of them.
     let _ = owners::begin(&mut view);
     for pulled in memory.unseen {
-        let _ = pull::conclude(&mut view, pulled, crate::Verdict::Unseen);
+        // If its claim has lapsed, the mail stays uncertain, and so can be redelivered.
+        let _ = pull::conclude_if_open(&mut view, pulled, crate::Verdict::Unseen);
     }
     let mut decisions = Vec::with_capacity(batch.len());
     for command in batch {

@@ -68,9 +68,7 @@ pub(crate) fn receive(view: &mut View<'_>, caller: &Caller, options: &Receive) -
 
 /// Ends a pull, or if its claim has lapsed, settles what became uncertain under it.
 pub(crate) fn conclude(view: &mut View<'_>, pulled: &Pulled, verdict: Verdict) -> Rule<()> {
-    if let Some(slot) = view.open_sound(&pulled.to)?
-        && open_claims::conclude(view, slot, pulled.token, verdict)?
-    {
+    if conclude_if_open(view, pulled, verdict)? {
         return Ok(());
     }
     let ending = match verdict {
@@ -79,6 +77,16 @@ pub(crate) fn conclude(view: &mut View<'_>, pulled: &Pulled, verdict: Verdict) -
         Verdict::Uncertain => return Ok(()),
     };
     uncertain::settle_late(view, &pulled.to, &pulled.ids, pulled.token, &ending)
+}
+
+/// Ends a pull, and says whether its claim was still open.
+pub(crate) fn conclude_if_open(
+    view: &mut View<'_>,
+    pulled: &Pulled,
+    verdict: Verdict,
+) -> Rule<bool> {
+    let Some(slot) = view.open_sound(&pulled.to)? else { return Ok(false) };
+    open_claims::conclude(view, slot, pulled.token, verdict)
 }
 
 pub(crate) fn ack_ids(view: &mut View<'_>, slot: Slot, ids: &[MessageId]) -> Rule<Vec<Receipt>> {

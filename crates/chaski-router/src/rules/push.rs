@@ -32,6 +32,8 @@ pub(crate) struct Handed {
     pub(crate) to: Address,
     pub(crate) token: u64,
     pub(crate) ids: Vec<MessageId>,
+    /// Whether the adapter was called. If not, the answer is `Busy`.
+    pub(crate) was_made: bool,
     pub(crate) resumed: bool,
     /// The answer, or the words of an error or a panic.
     pub(crate) answer: Result<Answer, String>,
@@ -96,6 +98,10 @@ pub(crate) fn conclude(view: &mut View<'_>, handed: &Handed) -> Rule<()> {
     let slot = view.open_sound(&handed.to)?;
     let claim = slot.and_then(|slot| claims::find(&view[slot].mailbox, handed.token));
     let (Some(slot), Some(claim)) = (slot, claim) else {
+        // The router's own mishap ends no message: it stays uncertain, and can be redelivered.
+        if !handed.was_made {
+            return Ok(());
+        }
         return uncertain::settle_late(view, &handed.to, &handed.ids, handed.token, &ending);
     };
     let status_set = claim.push.is_some_and(|push| push.status_set);
