@@ -37,11 +37,13 @@ pub(super) struct Keeper {
     limits: Arc<Limits>,
     /// How many hosted sessions have been checked on since the round last began.
     revisited: usize,
+    /// The failure of a tick that a shutdown has already had to wait for.
+    waited_in_vain: Option<Error>,
 }
 
 impl Keeper {
     pub(super) fn new(engine: Submitter<Command>, signals: Arc<Signals>) -> Self {
-        Self { engine, signals, limits: Arc::default(), revisited: 0 }
+        Self { engine, signals, limits: Arc::default(), revisited: 0, waited_in_vain: None }
     }
 
     /// The first ticks. It also prunes a page, since a short-lived router is all that some stores
@@ -82,8 +84,14 @@ impl Keeper {
             if tick.thorough || tick.only_if_needed {
                 self.signals.stir_all();
             }
-            // The engine has logged a failure, and the next tick tries again.
-            let upkeep = self.tick(tick).await.unwrap_or_default();
+            let upkeep = match self.tick(tick).await {
+                Err(Error::Store(error)) if error.is_out_of_patience() && *stop.borrow() => {
+                    self.waited_in_vain = Some(error.into());
+                    return;
+                }
+                // The engine has logged a failure, and the next tick tries again.
+                upkeep => upkeep.unwrap_or_default(),
+            };
             let now = Instant::now();
             next_periodic = if tick.thorough { now + self.pause() } else { next_periodic };
             next_due = match upkeep.next_due_in {
@@ -106,7 +114,10 @@ impl Keeper {
     /// Lets adapter calls end, gives up the lease, and stops the engine.
     pub(super) async fn shut_down(mut self) -> Result<(), Error> {
         self.enter(Stage::Draining);
-        let drained = timeout(self.limits.adapter_call, self.drain()).await.unwrap_or(Ok(()));
+        let drained = match self.waited_in_vain.take() {
+            Some(error) => Err(error),
+            None => timeout(self.limits.adapter_call, self.drain()).await.unwrap_or(Ok(())),
+        };
         self.engine.close();
         self.enter(Stage::Leaving);
         let left = match &drained {

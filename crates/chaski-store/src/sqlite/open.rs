@@ -156,7 +156,18 @@ impl Database {
             Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
                 return Err(error::file(&self.path, cause));
             }
-            _ => {}
+            Err(_) => {}
+            // A log and an index that outlived their store may still be open in its processes.
+            Ok(_) => {
+                for leftover in ["-wal", "-shm"].map(|suffix| beside(&self.path, suffix)) {
+                    match fs::remove_file(&leftover) {
+                        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                            return Err(error::file(&leftover, cause));
+                        }
+                        _ => {}
+                    }
+                }
+            }
         }
         self.id = FileId::at(&self.path);
         let mut connection = self.connect().await?;
