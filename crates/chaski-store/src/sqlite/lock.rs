@@ -3,16 +3,17 @@
 //! SQLite's own lock makes waiters poll, so a busy process starves the rest. Here they sleep in the
 //! kernel. A waiter holds a second lock, the gate, until it has the first, so that a process which
 //! has just let go cannot come straight back in ahead of it. The gate is only a courtesy: a waiter that
-//! is stopped keeps it, so those who wait for long also try the lock itself.
+//! is stopped keeps it, so when the line has stood still for a while, others try the lock itself.
 
 use std::{
     fs::{File, TryLockError},
-    io,
+    io::{self, Read, Seek, Write},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
     time::Duration,
 };
 
+use chaski_core::lease::OwnerId;
 use tokio::{
     sync::oneshot,
     time::{sleep, timeout},
@@ -25,7 +26,7 @@ use super::{
 };
 use crate::{StoreError, StoreErrorKind, error::Result};
 
-/// How long a waiter keeps to the line before it also tries to pass the gate.
+/// How long the line must stand still before anyone passes the gate.
 const COURTESY: Duration = Duration::from_millis(100);
 const POLL: Duration = Duration::from_millis(5);
 
@@ -35,6 +36,8 @@ pub(super) struct FileLock {
     files: Arc<Files>,
     /// The lock's file once more, for passing the gate while the waiter is at work on the first.
     bypass: Arc<File>,
+    /// The turn at which the line was last found to be stuck.
+    stuck_at: Option<[u8; 8]>,
     names: [(PathBuf, FileId); 2],
     /// The thread that waits, once there has been a need. A blocking task would keep a runtime
     /// from ending for as long as another process kept the lock.
@@ -73,6 +76,7 @@ impl FileLock {
             names: [name(&lock, "-lock")?, name(&gate, "-gate")?],
             bypass: open_beside(store, "-lock")?.into(),
             files: Arc::new(Files { lock: lock.into(), gate, request: Mutex::default() }),
+            stuck_at: None,
             waiter: None,
         })
     }
@@ -107,25 +111,35 @@ impl FileLock {
             None => spawn_waiter(self.files.clone())?,
         };
         let (waiter, (request, answer)) = (self.waiter.insert(waiter), oneshot::channel());
-        // A waiter that is still in line from an earlier call has shown its courtesy.
-        let was_in_line = self.files.request().replace(request).is_some();
-        if !was_in_line {
+        if self.files.request().replace(request).is_none() {
             let _ = waiter.send(());
         }
-        let pass_the_gate = async {
-            if !was_in_line {
-                sleep(COURTESY).await;
-            }
-            while self.bypass.try_lock().is_err() {
-                sleep(POLL).await;
-            }
-            Held(self.bypass.clone())
-        };
         tokio::select! {
             biased;
             answer = answer => answer.map_err(io::Error::other)?,
-            held = pass_the_gate => Ok(held),
+            held = self.pass_the_gate() => Ok(held),
         }
+    }
+
+    async fn pass_the_gate(&mut self) -> Held {
+        loop {
+            let turn = self.turn();
+            if self.stuck_at != Some(turn) {
+                sleep(COURTESY).await;
+            }
+            if self.turn() == turn && self.bypass.try_lock().is_ok() {
+                self.stuck_at = Some(turn);
+                return Held(self.bypass.clone());
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    /// What the lock's file holds. Whoever reaches the front of the line changes it.
+    fn turn(&self) -> [u8; 8] {
+        let (mut file, mut turn) = (&*self.bypass, [0; 8]);
+        let _ = file.rewind().and_then(|()| file.read_exact(&mut turn));
+        turn
     }
 }
 
@@ -138,8 +152,10 @@ impl Files {
 fn spawn_waiter(files: Arc<Files>) -> io::Result<mpsc::Sender<()>> {
     let (sender, calls) = mpsc::channel();
     std::thread::Builder::new().name("chaski-lock".into()).spawn(move || {
-        for () in calls {
+        for ((), turn) in calls.iter().zip(OwnerId::random().0.unsigned_abs()..) {
             let locked = block_on(&files.gate).and_then(|()| block_on(&files.lock));
+            let mut lock = &*files.lock;
+            let _ = lock.rewind().and_then(|()| lock.write_all(&turn.to_le_bytes()));
             let _ = files.gate.unlock();
             let (mut request, held) = (files.request(), locked.map(|()| Held(files.lock.clone())));
             // If the caller has given up, this drops the lock again before it can ask anew.

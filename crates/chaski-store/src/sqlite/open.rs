@@ -160,12 +160,7 @@ impl Database {
             // A log and an index that outlived their store may still be open in its processes.
             Ok(_) => {
                 for leftover in ["-wal", "-shm"].map(|suffix| beside(&self.path, suffix)) {
-                    match fs::remove_file(&leftover) {
-                        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-                            return Err(error::file(&leftover, cause));
-                        }
-                        _ => {}
-                    }
+                    unless_absent(&leftover, fs::remove_file(&leftover))?;
                 }
             }
         }
@@ -241,4 +236,12 @@ pub(super) fn private_file() -> OpenOptions {
 pub(super) fn sync_folder(path: &Path) -> Result<()> {
     let Some(folder) = path.parent().filter(|_| cfg!(unix)) else { return Ok(()) };
     File::open(folder).and_then(|it| it.sync_all()).map_err(|cause| error::file(folder, cause))
+}
+
+/// Whether the file that `result` is about was there.
+pub(super) fn unless_absent(path: &Path, result: io::Result<()>) -> Result<bool> {
+    match result {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
+        result => result.map(|()| true).map_err(|cause| error::file(path, cause)),
+    }
 }

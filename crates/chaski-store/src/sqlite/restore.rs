@@ -11,7 +11,7 @@ use chaski_core::lease::OwnerId;
 use super::{
     Database, error,
     lock::FileLock,
-    open::{beside, private_file, resolve, sync_folder},
+    open::{beside, private_file, resolve, sync_folder, unless_absent},
 };
 use crate::{
     StoreOptions,
@@ -87,14 +87,6 @@ impl Drop for Draft {
         for suffix in STORE_AND_LOG.into_iter().chain([LOG_INDEX, "-lock", "-gate"]) {
             let _ = fs::remove_file(beside(&self.path, suffix));
         }
-    }
-}
-
-/// Whether the file that `result` is about was there.
-fn unless_absent(path: &Path, result: io::Result<()>) -> Result<bool> {
-    match result {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
-        result => result.map(|()| true).map_err(|cause| error::file(path, cause)),
     }
 }
 
