@@ -48,8 +48,9 @@ async fn calls(folder: Folder) -> Result<Vec<Call>, Stop> {
     };
     let (first, second) =
         tokio::join!(send("a send", Duration::ZERO), send("a send behind it", PATIENCE / 4));
-    let start = timed("a start", async { failure(Router::start(unstarted).await) }).await;
+    // Virtual time runs on while a connection closes, for as long as another router has timers.
     let shutdown = timed("a shutdown", async { failure(router.shutdown().await) }).await;
+    let start = timed("a start", async { failure(Router::start(unstarted).await) }).await;
     Ok(vec![first, second, start, shutdown])
 }
 
