@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use chaski_core::lease::Lease;
 
 use crate::{
-    Address, Limits, StoreError, StoreErrorKind, Timestamp,
+    Address, Limits, StoreError, Timestamp,
     state::{EntryState, Mailbox, NameState, SettingsState, decode, encode},
 };
 
@@ -73,7 +73,6 @@ pub struct SessionRecord {
 pub(crate) struct Damage {
     pub(crate) entry: String,
     mailbox: Option<String>,
-    pub(crate) error: StoreError,
 }
 
 impl SessionRecord {
@@ -89,12 +88,8 @@ impl SessionRecord {
         let address: Address = address.parse().map_err(unreadable)?;
         let read = serde_json::from_str(entry)
             .and_then(|entry| Ok((entry, serde_json::from_str(mailbox.unwrap_or("{}"))?, None)));
-        let (entry, mailbox, damage) = read.unwrap_or_else(|cause| {
-            let message = format!(
-                "the store is damaged: the record of {address} cannot be read; forget that session"
-            );
-            let error = StoreError::new(StoreErrorKind::Corrupt, message).with_source(cause);
-            let damage = Damage { entry: entry.into(), mailbox: mailbox.map(Into::into), error };
+        let (entry, mailbox, damage) = read.unwrap_or_else(|_| {
+            let damage = Damage { entry: entry.into(), mailbox: mailbox.map(Into::into) };
             (EntryState::new(0, 0).into(), Arc::default(), Some(damage.into()))
         });
         Ok(Self { address, revision, entry, mailbox, entry_changed: false, damage })

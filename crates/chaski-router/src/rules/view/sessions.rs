@@ -4,7 +4,7 @@ use std::{ops::Index, sync::Arc};
 
 use super::{Opened, Slot, View, Wanted};
 use crate::{
-    Address, Error,
+    Address, Error, StoreError, StoreErrorKind,
     rules::{Caller, Rule, deadlines},
     state::{EntryState, Mailbox},
     store::SessionRecord,
@@ -85,9 +85,12 @@ impl View<'_> {
             None => self.wants.sessions.insert_full(address.clone()).0,
         };
         let Some(wanted) = self.sessions.get_mut(index) else { return self.miss() };
-        if let Wanted::Loaded(SessionRecord { damage: Some(damage), .. }) = wanted {
+        if let Wanted::Loaded(SessionRecord { damage: Some(_), .. }) = wanted {
             // The rule may have changed something, so the batch fails, and is run again in parts.
-            let error = self.failure.insert(damage.error.clone());
+            let message = format!(
+                "the store is damaged: the record of {address} cannot be read; forget that session"
+            );
+            let error = self.failure.insert(StoreError::new(StoreErrorKind::Corrupt, message));
             return Err(Error::Store(error.clone()).into());
         }
         match std::mem::replace(wanted, Wanted::Absent) {
