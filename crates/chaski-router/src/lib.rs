@@ -3,7 +3,7 @@
 //! Start a [`Router`] on a store, [`register`](Router::register) sessions, and send through their
 //! [`Session`] handles. A receiver gets its mail by push, through an [`Adapter`], or by pull, with
 //! [`Session::receive`]. [`MemoryStore`] keeps nothing past the process; the `chaski-store` crate
-//! has the durable stores.
+//! has the durable stores. A [`History`] reads back what happened.
 //!
 //! ```
 //! use chaski_router::*;
@@ -28,6 +28,7 @@
 
 mod api;
 mod engine;
+mod history;
 mod name;
 mod render;
 mod rules;
@@ -36,9 +37,11 @@ pub mod store;
 
 pub use api::{
     adapter::{Adapter, AdapterError, Answer},
+    conversation::{AskOutcome, Asked, Audience},
     delivery::{Delivery, HeldMessage, OpenClaim, Receive, Verdict},
     directory::{Capabilities, Entry, Inbound, Page, Peer, PermissionClass, Status},
     error::{Error, InputError},
+    event::{Event, EventKind},
     id::MessageId,
     limits::Limits,
     message::{LogEntry, Message},
@@ -56,4 +59,5 @@ pub use chaski_core::{
     Address, AddressError, Clock, ManualClock, StoreError, StoreErrorKind, Timestamp,
 };
 pub use chaski_selection::{Selection, Selector};
+pub use history::{Attention, Filter, Follower, History, Sends, Sent};
 pub use store::memory::MemoryStore;

@@ -15,6 +15,7 @@ pub(crate) fn message(message: &Message) -> String {
         ("id", Some(message.id().to_string())),
         ("name", message.from_name().map(String::from)),
         ("reply_to", message.reply_to().map(|id| id.to_string())),
+        ("expects_reply", message.is_ask().then(|| "true".into())),
         ("hop", Some(message.hop().to_string())),
         ("attempt", (message.attempt() > 1).then(|| message.attempt().to_string())),
         ("summary", message.summary().map(String::from)),

@@ -109,6 +109,9 @@ pub struct Peer {
     pub queued: usize,
     /// Messages in its held queue.
     pub held: usize,
+    /// The groups that it is in, for broadcasts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
 }
 
 /// A whole directory entry, for the host. It dereferences to its [`Peer`] row.
@@ -133,6 +136,9 @@ pub struct Entry {
     /// When it took the place of an earlier generation, whose send keys it does not share.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced_at: Option<crate::Timestamp>,
+    /// Whether each of its sends starts a new chain.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub chain_exempt: bool,
     /// Rises with each registration, update and change of status. Mail does not change it, and
     /// `==` ignores it. See [`Session::update_if`](crate::Session::update_if).
     #[serde(skip)]
@@ -150,12 +156,14 @@ impl PartialEq for Entry {
             backend_id,
             cursor,
             replaced_at,
+            chain_exempt,
             version: _,
         } = self;
         (peer, inbound, attached, has_adapter)
             == (&other.peer, &other.inbound, &other.attached, &other.has_adapter)
             && (selection, backend_id, cursor, replaced_at)
                 == (&other.selection, &other.backend_id, &other.cursor, &other.replaced_at)
+            && *chain_exempt == other.chain_exempt
     }
 }
 

@@ -38,6 +38,18 @@ pub enum Error {
     /// The router has shut down, and did not take the call.
     #[error("the router has shut down")]
     Closed,
+    /// Events after this position have been pruned.
+    #[error("events after position {0} have been pruned; read the present state, and start from 0")]
+    PositionPruned(u64),
+    /// This position is from before a restore, or from another store.
+    #[error(
+        "position {0} is from before a restore, or from another store; read the present state, and \
+         start from 0"
+    )]
+    PositionUnknown(u64),
+    /// The store was written before this ability existed.
+    #[error("this store cannot {0}; its implementation is older than that call")]
+    Unsupported(&'static str),
 }
 
 impl Error {

@@ -34,6 +34,20 @@ impl MessageId {
         ]))
     }
 
+    /// The id of the message for one recipient of the broadcast whose key gives this id.
+    pub(crate) fn part(self, index: usize) -> Self {
+        Self(Digest::of(&[b"b", self.as_bytes(), &(index as u64).to_le_bytes()]))
+    }
+
+    /// The id of the one copy that a resend of this message makes.
+    pub(crate) fn copy(self) -> Self {
+        Self(Digest::of(&[b"c", self.as_bytes()]))
+    }
+
+    pub(crate) fn write_hex(&self, text: &mut String) {
+        text.push_str(self.0.hex(&mut [0; 32]));
+    }
+
     pub(crate) fn of_notice(serial: u64) -> Self {
         Self(Digest::of(&[b"n", &serial.to_le_bytes()]))
     }

@@ -68,10 +68,13 @@ pub struct Limits {
     /// How long a receiver may take to acknowledge a pull. Default 5 minutes.
     #[serde(rename = "pull_ack_ms", with = "millis")]
     pub pull_ack: Duration,
-    /// How long settled messages, sessions that are not live and released names are kept.
+    /// How long settled messages, events, sessions that are not live and released names are kept.
     /// Default 7 days.
     #[serde(rename = "retention_ms", with = "millis")]
     pub retention: Duration,
+    /// Asks front ends to let only the operator decide holds, doubts and approvals. The router
+    /// itself does as its host says. Default off.
+    pub only_operator_decides: bool,
 }
 
 impl Default for Limits {
@@ -95,6 +98,7 @@ impl Default for Limits {
             adapter_call: 2 * MINUTE,
             pull_ack: 5 * MINUTE,
             retention: 7 * DAY,
+            only_operator_decides: false,
         }
     }
 }

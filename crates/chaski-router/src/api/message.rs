@@ -55,6 +55,11 @@ impl Message {
         self.envelope.head().reply_to
     }
 
+    /// Whether it is an [ask](crate::Session::ask), whose sender expects one reply.
+    pub fn is_ask(&self) -> bool {
+        self.envelope.head().is_ask
+    }
+
     /// How many replies came before it in its chain.
     pub fn hop(&self) -> u32 {
         self.envelope.head().hop
@@ -83,7 +88,7 @@ impl Message {
 
 impl Serialize for Message {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Message", 11)?;
+        let mut fields = serializer.serialize_struct("Message", 11 + usize::from(self.is_ask()))?;
         fields.serialize_field("id", &self.id())?;
         fields.serialize_field("from", self.from())?;
         fields.serialize_field("from_name", &self.from_name())?;
@@ -95,6 +100,9 @@ impl Serialize for Message {
         fields.serialize_field("depth", &self.depth())?;
         fields.serialize_field("attempt", &self.attempt)?;
         fields.serialize_field("sent_at", &self.sent_at())?;
+        if self.is_ask() {
+            fields.serialize_field("is_ask", &true)?;
+        }
         fields.end()
     }
 }

@@ -60,6 +60,24 @@ pub enum NoticeKind {
         /// How many.
         count: u64,
     },
+    /// The receiver of an ask had it, and ended its turn or exited without a reply.
+    #[non_exhaustive]
+    Unanswered {
+        /// The question.
+        message: MessageId,
+        /// Its receiver.
+        to: Address,
+    },
+    /// The reply to an ask was refused, or the reply to any message met a loop limit.
+    #[non_exhaustive]
+    ReplyStopped {
+        /// The message that it was to answer.
+        message: MessageId,
+        /// That message's receiver, which replied.
+        to: Address,
+        /// Why the reply was refused.
+        code: Option<Code>,
+    },
 }
 
 impl Notice {
@@ -80,6 +98,22 @@ impl fmt::Display for NoticeKind {
                 match code {
                     Some(code) => write!(f, " ({code}): {}", code.advice()),
                     None => write!(f, "."),
+                }
+            }
+            Self::Unanswered { message, to } => {
+                write!(f, "{to} had your question {message}, and stopped without a reply.")
+            }
+            Self::ReplyStopped { message, to, code } => {
+                let why = code.map(|code| format!(" ({code})")).unwrap_or_default();
+                write!(
+                    f,
+                    "{to} replied to your message {message}, and the reply was refused{why}."
+                )?;
+                match code {
+                    Some(code @ (Code::HopLimit | Code::ChainLimit)) => {
+                        write!(f, " {}", code.advice())
+                    }
+                    _ => Ok(()),
                 }
             }
             Self::Merged { count } => write!(

@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use crate::MessageId;
+use crate::{Audience, MessageId, Receive};
 
 /// What to send and how. Pass it to [`Session::send`](crate::Session::send).
 #[derive(Clone)]
@@ -19,12 +19,21 @@ pub struct Outgoing {
     pub(crate) queue_if_unavailable: bool,
     pub(crate) retry: bool,
     pub(crate) allow_repeat: bool,
+    claim_reply: Option<Box<Receive>>,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) enum Target {
     Text(String),
     ReplyTo(MessageId),
+    Many(Audience),
+}
+
+/// How the caller of an ask waits.
+pub(crate) struct Waiting {
+    pub(crate) wait: Duration,
+    /// The options of the claim on the reply, if the caller is to end that claim.
+    pub(crate) claim: Option<Receive>,
 }
 
 impl Outgoing {
@@ -38,6 +47,12 @@ impl Outgoing {
     /// generation, whoever holds its name now.
     pub fn reply(original: MessageId, body: impl Into<String>) -> Self {
         Self::new(Target::ReplyTo(original), Some(body.into()))
+    }
+
+    /// One message for each session in `audience`. Pass it to
+    /// [`Session::broadcast`](crate::Session::broadcast) or [`gather`](crate::Session::gather).
+    pub fn broadcast(audience: Audience, body: impl Into<String>) -> Self {
+        Self::new(Target::Many(audience), Some(body.into()))
     }
 
     /// No message, only a request for one notice when `to` is next idle or exited.
@@ -58,6 +73,7 @@ impl Outgoing {
             queue_if_unavailable: false,
             retry: false,
             allow_repeat: false,
+            claim_reply: None,
         }
     }
 
@@ -81,6 +97,7 @@ impl Outgoing {
     }
 
     /// Answers `queued` or `held` only if the message is still so after this long, in real time.
+    /// An ask waits this long for its reply.
     pub fn wait(mut self, wait: Duration) -> Self {
         self.wait = Some(wait);
         self
@@ -114,6 +131,18 @@ impl Outgoing {
     pub fn allow_repeat(mut self) -> Self {
         self.allow_repeat = true;
         self
+    }
+
+    /// For an ask whose reply must first be written somewhere: leaves the reply claimed, with the
+    /// `note` and `ack_within` of `options`. Follow with [`ack_ids`](crate::Session::ack_ids), or
+    /// [`conclude`](crate::Session::conclude) its [claim](crate::Asked::claim).
+    pub fn claim_reply(mut self, options: Receive) -> Self {
+        self.claim_reply = Some(Box::new(options));
+        self
+    }
+
+    pub(crate) fn waiting(&self) -> Waiting {
+        Waiting { wait: self.wait.unwrap_or_default(), claim: self.claim_reply.as_deref().cloned() }
     }
 }
 

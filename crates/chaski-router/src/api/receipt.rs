@@ -75,6 +75,11 @@ impl ReceiptStatus {
     pub fn is_final(self) -> bool {
         !self.is_waiting() && self != Self::DeliveryUncertain
     }
+
+    /// Whether it is known never to arrive.
+    pub(crate) fn has_failed(self) -> bool {
+        self.is_final() && !self.is_delivered()
+    }
 }
 
 /// What someone found out about an uncertain message.
@@ -141,4 +146,5 @@ codes! {
     ReceiverGone = "receiver_gone": "The receiver was replaced, archived or forgotten during the hand-over, and it may have arrived. Find out, then settle it.",
     ReceiverDamaged = "receiver_damaged": "The receiver's record was damaged while this waited, and it may have arrived. Once that session is forgotten, find out, then settle it.",
     Restored = "restored": "It was waiting in a backup that has been restored, and may have arrived since that was taken. Find out, then settle or redeliver it.",
+    Withdrawn = "withdrawn": "It was taken back before it was handed over.",
 }

@@ -37,6 +37,8 @@ pub struct Update {
     pub(crate) selection: Option<Selection>,
     pub(crate) backend_id: Option<String>,
     pub(crate) cursor: Option<String>,
+    pub(crate) tags: Option<Vec<String>>,
+    pub(crate) chain_exempt: Option<bool>,
 }
 
 /// The setters that both builders have. `$update` is the path from `self` to its [`Update`].
@@ -94,6 +96,20 @@ macro_rules! entry_setters {
         /// Opaque text for the host, of up to 4,096 characters.
         pub fn cursor(mut self, cursor: impl Into<String>) -> Self {
             self$(.$update)?.cursor = Some(cursor.into());
+            self
+        }
+
+        /// The groups that it is in, for [broadcasts](crate::Audience::Tag), in place of any that
+        /// it had. It may have 16. Tags are compared as names are, and are apart from them.
+        pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+            self$(.$update)?.tags = Some(tags.into_iter().map(Into::into).collect());
+            self
+        }
+
+        /// With `true`, each of its sends starts a new chain, as a person's does. This is for a
+        /// script that runs a long job, and must then stop its own loops.
+        pub fn chain_exempt(mut self, is_exempt: bool) -> Self {
+            self$(.$update)?.chain_exempt = Some(is_exempt);
             self
         }
     };

@@ -22,10 +22,12 @@ impl Router {
     /// Makes all mail that waits in a restored store `delivery_uncertain`, since it may have arrived
     /// after the backup was taken. It gives the number of messages that are then uncertain.
     ///
-    /// Call it before any router starts on the store.
+    /// Every event gets a new position, so that followers learn of the restore. Call it before any
+    /// router starts on the store.
     pub async fn mark_restored(store: impl Store) -> Result<usize, Error> {
         let router = RouterBuilder { doubts_mail: true, ..Self::builder() }.start(store).await?;
         let marking = async {
+            router.client.call(|view| view.renumber_events()).await?;
             // This opens every session, which is all that it takes.
             router.damaged().await?;
             let (mut count, mut after) = (0, 0);
@@ -42,8 +44,7 @@ impl Router {
         let mut next = Some(0);
         while let Some(after) = next {
             let wanted = address.clone();
-            let step =
-                self.client.call_on(address, move |view| damage::remove(view, &wanted, after));
+            let step = self.decide(Some(address), move |view| damage::remove(view, &wanted, after));
             next = step.await?;
         }
         Ok(())

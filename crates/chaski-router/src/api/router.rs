@@ -3,10 +3,10 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use crate::{
-    Address, Entry, Error, InputError, Limits, LogEntry, Message, MessageId, Page, PruneReport,
-    Receipt, RecoveryReport, Registration, Selector, Session, Settlement,
+    Address, Entry, Error, History, InputError, Limits, LogEntry, Message, MessageId, Page,
+    PruneReport, Receipt, RecoveryReport, Registration, Selector, Session, Settlement,
     engine::Client,
-    rules::{directory, holds, names, places, reads, retention, uncertain},
+    rules::{Rule, View, directory, holds, names, places, reads, retention, uncertain},
     store::{Query, Store},
 };
 
@@ -18,6 +18,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Router {
     pub(crate) client: Arc<Client>,
+    pub(crate) by: Option<Arc<str>>,
 }
 
 /// Options for starting a [`Router`].
@@ -49,8 +50,8 @@ impl RouterBuilder {
         if let Some(node) = &self.node {
             InputError::check_length("node", node, 256)?;
         }
-        let client = Client::start(store.connect().await?, self).await?;
-        Ok(Router { client: Arc::new(client) })
+        let client = Client::start(store.connect().await?, History::new(store), self).await?;
+        Ok(Router { client: Arc::new(client), by: None })
     }
 }
 
@@ -70,10 +71,24 @@ impl Router {
         &self.client.recovery
     }
 
+    /// A handle on this router whose decisions name `who`, of up to 256 characters, in their
+    /// [events](crate::Event::by). So do the updates and withdrawals of sessions that come from it.
+    #[must_use]
+    pub fn on_behalf_of(&self, who: impl AsRef<str>) -> Self {
+        let who: String = who.as_ref().chars().take(256).collect();
+        Self { client: self.client.clone(), by: Some(who.into()) }
+    }
+
+    /// Reads this router's store over a connection of its own, which is made at first use and
+    /// closed at shutdown.
+    pub fn history(&self) -> &History {
+        &self.client.history
+    }
+
     /// Adds a session to the directory, or brings it back.
     pub async fn register(&self, registration: Registration) -> Result<Session, Error> {
         let address = registration.address.clone();
-        let generation = self.client.register(registration).await?;
+        let generation = self.client.register(registration, self.by.clone()).await?;
         Ok(Session::new(self.clone(), address, generation))
     }
 
@@ -87,26 +102,26 @@ impl Router {
     /// The entry at `address`.
     pub async fn entry(&self, address: &Address) -> Result<Option<Entry>, Error> {
         let wanted = address.clone();
-        self.client.call_on(address, move |view| reads::entry(view, &wanted)).await
+        self.client.read(Some(address), move |view| reads::entry(view, &wanted)).await
     }
 
     /// A page of the whole directory, children and archived sessions included.
     pub async fn entries(&self, after: Option<&Address>) -> Result<Page<Entry>, Error> {
         let after = after.cloned();
-        self.client.call(move |view| reads::entries(view, after.as_ref())).await
+        self.client.read(None, move |view| reads::entries(view, after.as_ref())).await
     }
 
     /// The top-level sessions that hold `name`, live or not.
     pub async fn holders(&self, name: &str) -> Result<Vec<Entry>, Error> {
         let name = name.to_owned();
-        self.client.call(move |view| names::holders(view, &name)).await
+        self.client.read(None, move |view| names::holders(view, &name)).await
     }
 
     /// The live sessions that were registered with this [`place`](Registration::place): the latest
     /// 256, oldest first.
     pub async fn live_at(&self, place: &str) -> Result<Vec<Entry>, Error> {
         let place = place.to_owned();
-        self.client.call(move |view| places::live_at(view, &place)).await
+        self.client.read(None, move |view| places::live_at(view, &place)).await
     }
 
     /// Removes a session and its children. Their waiting mail ends as `stale_generation`.
@@ -115,13 +130,13 @@ impl Router {
     /// of the whole log.
     pub async fn forget(&self, address: &Address) -> Result<(), Error> {
         let wanted = address.clone();
-        let done = self.client.call_on(address, move |view| directory::forget(view, &wanted));
+        let done = self.decide(Some(address), move |view| directory::forget(view, &wanted));
         if done.await? { Ok(()) } else { self.remove_damaged(address).await }
     }
 
     /// The receipt of a send as it now stands.
     pub async fn receipt(&self, id: MessageId) -> Result<Receipt, Error> {
-        self.client.call(move |view| reads::receipt(view, id)).await
+        self.client.read(None, move |view| reads::receipt(view, id)).await
     }
 
     /// The receipt once it is neither `queued` nor `held`, or as it stands after `wait` of real
@@ -133,11 +148,13 @@ impl Router {
     /// A message, whatever became of it. `None` for a send that was turned away at once or had no
     /// body, since no text of those is kept.
     pub async fn message(&self, id: MessageId) -> Result<Option<Message>, Error> {
-        self.client.call(move |view| reads::message(view, id)).await
+        self.client.read(None, move |view| reads::message(view, id)).await
     }
 
     /// Up to 256 sends after the position `after`, oldest first. Start from zero. No send appears
     /// later at a position that has been passed.
+    ///
+    /// This takes the store's lock, and reads whole bodies. [`History::sends`] does neither.
     pub async fn log(&self, after: u64) -> Result<Vec<LogEntry>, Error> {
         self.client.call(move |view| reads::log(view, Query::Log { after })).await
     }
@@ -150,17 +167,17 @@ impl Router {
     /// Moves a held message to the accepted queue. If that is full the message stays held, and
     /// the receipt says so with the code `queue_full`.
     pub async fn release(&self, id: MessageId) -> Result<Receipt, Error> {
-        self.client.call(move |view| holds::release(view, id)).await
+        self.decide(None, move |view| holds::release(view, id)).await
     }
 
     /// Ends a held message as `denied`.
     pub async fn deny(&self, id: MessageId) -> Result<Receipt, Error> {
-        self.client.call(move |view| holds::deny(view, id)).await
+        self.decide(None, move |view| holds::deny(view, id)).await
     }
 
     /// Records what became of an uncertain message.
     pub async fn settle(&self, id: MessageId, settlement: Settlement) -> Result<Receipt, Error> {
-        self.client.call(move |view| uncertain::settle(view, id, settlement)).await
+        self.decide(None, move |view| uncertain::settle(view, id, settlement)).await
     }
 
     /// Queues an uncertain message again, under its id and with a higher attempt number.
@@ -169,12 +186,12 @@ impl Router {
     /// it may still have arrived, and the receipt's code says which. For the same reason it is
     /// uncertain again, and not refused, if the new attempt fails.
     pub async fn redeliver(&self, id: MessageId) -> Result<Receipt, Error> {
-        self.client.call(move |view| uncertain::redeliver(view, id)).await
+        self.decide(None, move |view| uncertain::redeliver(view, id)).await
     }
 
     /// The store's limits.
     pub async fn limits(&self) -> Result<Limits, Error> {
-        self.client.call(|view| Ok(Limits::clone(&view.limits))).await
+        self.client.read(None, |view| Ok(Limits::clone(&view.limits))).await
     }
 
     /// Changes the limits for every router on the store. Mail that already waits keeps its place
@@ -207,6 +224,16 @@ impl Router {
     /// and closes the store. Attached sessions become `unavailable` and keep their mail.
     pub async fn shutdown(&self) -> Result<(), Error> {
         self.client.shutdown().await
+    }
+
+    /// Runs a rule whose events name whoever this handle acts for.
+    pub(crate) async fn decide<T: Send + 'static>(
+        &self,
+        session: Option<&Address>,
+        rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        let by = self.by.clone();
+        self.client.call_on(session, move |view| view.acting_for(by.clone(), &rule)).await
     }
 }
 

@@ -15,8 +15,8 @@ use crate::{
 /// Once the session is replaced or forgotten, calls fail with [`Error::StaleHandle`].
 #[derive(Debug, Clone)]
 pub struct Session {
-    router: Router,
-    caller: Caller,
+    pub(super) router: Router,
+    pub(super) caller: Caller,
 }
 
 impl Session {
@@ -63,9 +63,9 @@ impl Session {
 
     /// Shows what [`receive`](Self::receive) would take, and claims nothing.
     pub async fn peek(&self, options: Receive) -> Result<Delivery, Error> {
-        let peek = || {
+        let peek = |_| {
             let options = options.clone();
-            self.call(move |view, slot| pull::peek(view, slot, &options))
+            self.read(move |view, slot| pull::peek(view, slot, &options))
         };
         self.router.client.until(self.address(), options.wait, peek, |mail| !mail.is_empty()).await
     }
@@ -90,7 +90,7 @@ impl Session {
 
     /// Its pulls that are still open, from any process, oldest first.
     pub async fn claims(&self) -> Result<Vec<OpenClaim>, Error> {
-        self.call(|view, slot| Ok(open_claims::list(view, slot))).await
+        self.read(|view, slot| Ok(open_claims::list(view, slot))).await
     }
 
     /// Ends an open pull by its claim's id. If it has ended already this changes nothing, and
@@ -108,13 +108,13 @@ impl Session {
 
     /// The mail that is held for this session, oldest first. It is for the user, not the model.
     pub async fn held(&self) -> Result<Vec<HeldMessage>, Error> {
-        self.call(holds::list).await
+        self.read(holds::list).await
     }
 
     /// The holds that the host has not been told of yet, waiting up to `wait` for one. Each is
     /// told once: here, or through [`Adapter::held`](crate::Adapter::held) if there is an adapter.
     pub async fn new_holds(&self, wait: Duration) -> Result<Vec<HeldMessage>, Error> {
-        let announce = || self.call(holds::announce);
+        let announce = |_| self.read(holds::announce);
         self.router.client.until(self.address(), wait, announce, |new| !new.is_empty()).await
     }
 
@@ -122,12 +122,12 @@ impl Session {
     /// child sees only its conversation.
     pub async fn peers(&self, after: Option<&Address>) -> Result<Page<Peer>, Error> {
         let after = after.cloned();
-        self.call(move |view, slot| reads::peers(view, slot, after.as_ref())).await
+        self.read(move |view, slot| reads::peers(view, slot, after.as_ref())).await
     }
 
     /// Its directory entry.
     pub async fn entry(&self) -> Result<Entry, Error> {
-        self.call(|view, slot| Ok(view[slot].to_entry())).await
+        self.read(|view, slot| Ok(view[slot].to_entry())).await
     }
 
     /// Changes its entry. Archiving a session archives its children too.
@@ -163,18 +163,32 @@ impl Session {
     async fn end_pull(&self, delivery: &Delivery, verdict: Verdict) -> Result<(), Error> {
         let Some(claim) = pull::Pulled::of(delivery, &self.caller)? else { return Ok(()) };
         let rule = move |view: &mut View<'_>| pull::conclude(view, &claim, verdict);
-        self.router.client.call_on(self.address(), rule).await
+        self.router.client.call_on(Some(self.address()), rule).await
     }
 
     async fn call<T: Send + 'static>(
         &self,
         rule: impl Fn(&mut View<'_>, Slot) -> Rule<T> + Send + 'static,
     ) -> Result<T, Error> {
+        self.router.decide(Some(self.address()), self.as_caller(rule)).await
+    }
+
+    /// Like `call`, for a rule that seldom changes anything.
+    async fn read<T: Send + 'static>(
+        &self,
+        rule: impl Fn(&mut View<'_>, Slot) -> Rule<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.router.client.read(Some(self.address()), self.as_caller(rule)).await
+    }
+
+    fn as_caller<T, R: Fn(&mut View<'_>, Slot) -> Rule<T>>(
+        &self,
+        rule: R,
+    ) -> impl Fn(&mut View<'_>) -> Rule<T> + use<T, R> {
         let caller = self.caller.clone();
-        let as_caller = move |view: &mut View<'_>| {
+        move |view| {
             let slot = view.open_caller(&caller)?;
             rule(view, slot)
-        };
-        self.router.client.call_on(self.address(), as_caller).await
+        }
     }
 }

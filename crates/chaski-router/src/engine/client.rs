@@ -18,12 +18,12 @@ use tracing::Instrument;
 
 use super::{
     Engine,
-    command::{Call, Command, Ticket},
+    command::{Call, Command, Cost, Ticket},
     keeper::Keeper,
     signals::Signals,
 };
 use crate::{
-    Address, Delivery, Error, MessageId, Receipt, Receive, RecoveryReport, Registration,
+    Address, Delivery, Error, History, MessageId, Receipt, Receive, RecoveryReport, Registration,
     RouterBuilder, Selector,
     rules::{Caller, Halt, Node, Rule, Stage, View, directory, pull, request::Request},
     store::{Connection, Wants},
@@ -33,8 +33,9 @@ type Answer<T> = oneshot::Receiver<Result<T, Error>>;
 
 pub(crate) struct Client {
     pub(crate) recovery: RecoveryReport,
-    engine: Submitter<Command>,
-    signals: Arc<Signals>,
+    pub(crate) history: History,
+    pub(super) engine: Submitter<Command>,
+    pub(super) signals: Arc<Signals>,
     tickets: AtomicU64,
     /// Setting or dropping this shuts the router down.
     stop: watch::Sender<bool>,
@@ -44,6 +45,7 @@ pub(crate) struct Client {
 impl Client {
     pub(crate) async fn start(
         mut connection: Box<dyn Connection>,
+        history: History,
         options: RouterBuilder,
     ) -> Result<Self, Error> {
         let (submitter, intake) = group_commit::channel();
@@ -81,15 +83,18 @@ impl Client {
             engine.waiters.release_all();
             engine.connection.close().await;
         });
+        let reader = history.clone();
         tokio::spawn(async move {
             let _ = report_start.send(keeper.recover().await);
             keeper.run(store_watch, stop_asked).await;
             let result = keeper.shut_down().await;
+            reader.close().await;
             let _ = engine.await;
             report_stop.send_replace(Some(result));
         });
         let (recovery, tickets) = (RecoveryReport::default(), AtomicU64::new(0));
-        let mut client = Self { recovery, engine: submitter, signals, tickets, stop, stopped };
+        let mut client =
+            Self { recovery, history, engine: submitter, signals, tickets, stop, stopped };
         match answered(started).await {
             Ok(recovery) => client.recovery = recovery,
             Err(error) => return client.shutdown().await.or(Ok(())).and(Err(error)),
@@ -108,25 +113,59 @@ impl Client {
         &self,
         rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
     ) -> Result<T, Error> {
-        self.ask(job(|_| (), rule, |_| ())).await
+        self.call_on(None, rule).await
     }
 
-    /// Like [`call`](Self::call), for a rule that is known to open the session at `address`.
+    /// Like [`call`](Self::call), for a rule that may be known to open a session.
     pub(crate) async fn call_on<T: Send + 'static>(
         &self,
-        address: &Address,
+        session: Option<&Address>,
         rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
     ) -> Result<T, Error> {
-        let address = address.clone();
-        self.ask(job(move |wants| wants.add_session(&address), rule, |_| ())).await
+        self.run(Cost::Write(0), session, rule).await
     }
 
-    pub(crate) async fn register(&self, registration: Registration) -> Result<u64, Error> {
+    /// Like [`call_on`](Self::call_on), but takes the store's lock only if something must change.
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        session: Option<&Address>,
+        rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.run(Cost::Read, session, rule).await
+    }
+
+    /// Runs a rule that writes `bytes` of bodies.
+    pub(crate) async fn write<T: Send + 'static>(
+        &self,
+        bytes: usize,
+        hint: impl Fn(&mut Wants) + Send + 'static,
+        rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.ask(job(Cost::Write(bytes), hint, rule, |_| ())).await
+    }
+
+    pub(super) async fn run<T: Send + 'static>(
+        &self,
+        cost: Cost,
+        session: Option<&Address>,
+        rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        let session = session.cloned();
+        let hint = move |wants: &mut Wants| session.iter().for_each(|it| wants.add_session(it));
+        self.ask(job(cost, hint, rule, |_| ())).await
+    }
+
+    pub(crate) async fn register(
+        &self,
+        registration: Registration,
+        by: Option<Arc<str>>,
+    ) -> Result<u64, Error> {
         let registration = Arc::new(registration);
         let (for_hint, for_rule) = (registration.clone(), registration.clone());
         self.ask(job(
+            Cost::Write(0),
             move |wants| directory::hint(&for_hint, wants),
-            move |view| directory::register(view, &for_rule),
+            move |view| view.acting_for(by.clone(), |view| directory::register(view, &for_rule)),
             move |engine| {
                 engine.calls.host(registration.address.clone(), registration.adapter.clone());
             },
@@ -163,31 +202,31 @@ impl Client {
         caller: &Caller,
         options: Receive,
     ) -> Result<Delivery, Error> {
-        let pull = || async {
+        let pull = |cost| {
             let (reply, answer) = oneshot::channel();
             let command =
-                Command::Receive { caller: caller.clone(), options: options.clone(), reply };
-            self.ask((command, answer)).await?.read()
+                Command::Receive { caller: caller.clone(), options: options.clone(), cost, reply };
+            async { self.ask((command, answer)).await?.read() }
         };
         self.until(&caller.address, options.wait, pull, |mail| !mail.is_empty()).await
     }
 
     /// Repeats `call` each time there may be news for `address`, until its result is `enough` or
-    /// `wait` has passed.
+    /// `wait` has passed. It is told whether it is likely to find any.
     pub(crate) async fn until<T, F: Future<Output = Result<T, Error>>>(
         &self,
         address: &Address,
         wait: Duration,
-        call: impl Fn() -> F,
+        call: impl Fn(Cost) -> F,
         enough: impl Fn(&T) -> bool,
     ) -> Result<T, Error> {
         if wait.is_zero() {
-            return call().await;
+            return call(Cost::Write(0)).await;
         }
         let (news, mut time_up) = (self.signals.subscribe(address), pin!(tokio::time::sleep(wait)));
         loop {
-            let stirred = news.notified();
-            let result = call().await?;
+            let stirred = news.notify.notified();
+            let result = call(Cost::after(&news)).await?;
             if enough(&result) {
                 return Ok(result);
             }
@@ -231,12 +270,16 @@ async fn answered<T>(answer: Answer<T>) -> Result<T, Error> {
 }
 
 pub(super) fn job<T: Send + 'static>(
+    cost: Cost,
     hint: impl Fn(&mut Wants) + Send + 'static,
     rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
     after: impl FnOnce(&mut Engine) + Send + 'static,
 ) -> (Command, Answer<T>) {
     let (reply, answer) = oneshot::channel();
-    (Command::Job(Box::new(Call { hint, rule, after, result: Err(Halt::Miss), reply })), answer)
+    (
+        Command::Job(Box::new(Call { cost, hint, rule, after, result: Err(Halt::Miss), reply })),
+        answer,
+    )
 }
 
 /// A pulled delivery on its way to its caller. If it is dropped unread, it goes back to the queue.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 
-use super::{Engine, client::Unread};
+use super::{Engine, client::Unread, signals::News};
 use crate::{
     Error, Limits, MessageId, Receipt, Receive, RecoveryReport,
     rules::{Caller, Halt, Rule, View, push::Handed, request::Request},
@@ -36,6 +36,7 @@ pub(crate) enum Command {
     Receive {
         caller: Caller,
         options: Receive,
+        cost: Cost,
         reply: Reply<Unread>,
     },
     Handed(Handed),
@@ -46,6 +47,36 @@ pub(crate) enum Command {
     Job(Box<dyn Job>),
     /// Changes the engine itself, before the rest of its batch runs.
     Control(Box<dyn FnOnce(&mut Engine) + Send>),
+}
+
+/// What a command is likely to write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cost {
+    /// Nothing, so that it is worth a look without a lock.
+    Read,
+    /// Something, with about this many bytes of bodies.
+    Write(usize),
+}
+
+impl Cost {
+    /// That of a call which waits for `news`.
+    pub(super) fn after(news: &News) -> Self {
+        if news.take_sure() { Self::Write(0) } else { Self::Read }
+    }
+}
+
+impl Command {
+    pub(super) fn cost(&self) -> Cost {
+        match self {
+            Self::Send { request, .. } => Cost::Write(request.weight()),
+            Self::Handed(_) => Cost::Write(0),
+            Self::Receive { cost, .. } => *cost,
+            Self::Job(job) => job.cost(),
+            Self::Wait { .. } | Self::GiveUp { .. } | Self::Tick { .. } | Self::Control(_) => {
+                Cost::Read
+            }
+        }
+    }
 }
 
 /// A batch with nothing to do but what every batch does, and to look for others' changes.
@@ -70,6 +101,7 @@ pub(crate) struct Upkeep {
 
 /// Any other call: a rule, and a caller who waits for its result.
 pub(crate) trait Job: Send {
+    fn cost(&self) -> Cost;
     fn hint(&self, wants: &mut Wants);
     /// Runs the rule and keeps its result, in place of that of any earlier run.
     fn run(&mut self, view: &mut View<'_>);
@@ -78,6 +110,7 @@ pub(crate) trait Job: Send {
 }
 
 pub(super) struct Call<H, R, A, T> {
+    pub(super) cost: Cost,
     pub(super) hint: H,
     pub(super) rule: R,
     /// Runs on the engine once the rule's changes are committed.
@@ -93,6 +126,10 @@ where
     A: FnOnce(&mut Engine) + Send,
     T: Send,
 {
+    fn cost(&self) -> Cost {
+        self.cost
+    }
+
     fn hint(&self, wants: &mut Wants) {
         (self.hint)(wants);
     }

@@ -11,7 +11,7 @@ use tokio::{
 use super::{
     Engine,
     client::job,
-    command::{Command, Tick, Upkeep},
+    command::{Command, Cost, Tick, Upkeep},
     decide::REVISIT_PAGE,
     signals::Signals,
 };
@@ -158,7 +158,7 @@ impl Keeper {
 
     /// Prunes one page, and says whether there is more.
     async fn prune_page(&mut self) -> Result<(PruneReport, bool), Error> {
-        let (command, answer) = job(|_| (), retention::prune, |_| ());
+        let (command, answer) = job(Cost::Read, |_| (), retention::prune, |_| ());
         let _ = self.engine.follow_up(command);
         answer.await.map_err(|_| Error::Closed)?
     }

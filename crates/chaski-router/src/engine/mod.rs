@@ -5,6 +5,7 @@ mod calls;
 mod client;
 mod command;
 mod decide;
+mod gather;
 mod keeper;
 mod signals;
 mod telemetry;
@@ -18,7 +19,7 @@ use tracing::Instrument;
 
 use self::{
     calls::Calls,
-    command::{Command, Upkeep},
+    command::{Command, Cost, Upkeep},
     decide::Plan,
     signals::Signals,
     waiters::Waiters,
@@ -26,7 +27,7 @@ use self::{
 use crate::{
     Address, StoreError, StoreErrorKind,
     rules::{Node, Stage, View, pull::Pulled, push::Handed},
-    store::{Connection, Wants},
+    store::{Changes, Connection, Snapshot, Wants},
 };
 
 /// How often a batch may miss and load again. Each rule needs only a few rounds; more mean that
@@ -54,7 +55,7 @@ impl Committer for Engine {
     type Command = Command;
 
     fn weight(command: &Command) -> usize {
-        if let Command::Send { request, .. } = command { request.weight() } else { 0 }
+        if let Cost::Write(bytes) = command.cost() { bytes } else { 0 }
     }
 
     async fn commit(&mut self, batch: &mut Vec<Command>) -> Result<(), StoreError> {
@@ -142,17 +143,13 @@ impl Engine {
     ) -> Result<Plan, StoreError> {
         self.wants.clear();
         self.hint(batch);
+        if let Some(plan) = self.try_without_lock(batch).await? {
+            return Ok(plan);
+        }
         for _ in 0..MAX_ROUNDS {
             let snapshot = self.connection.load(&self.wants).await?;
             *loaded = true;
-            let view = View::new(&self.node, &mut self.wants, snapshot);
-            let memory = decide::Memory {
-                waiters: &self.waiters,
-                calls: &self.calls,
-                to_revisit: &self.to_revisit,
-                unseen: &self.unseen,
-            };
-            let Some((changes, mut plan)) = decide::decide(view, &memory, batch)? else { continue };
+            let Some((changes, mut plan)) = self.decide(snapshot, batch)? else { continue };
             self.node.next_token = plan.next_token;
             let unread = plan.unread_envelopes();
             if !unread.is_empty() {
@@ -171,5 +168,35 @@ impl Engine {
         }
         let message = "other routers kept changing what this batch needs; try again";
         Err(StoreError::new(StoreErrorKind::Busy, message))
+    }
+
+    /// The plan of a batch that turns out to change nothing. What it wanted serves the next try.
+    async fn try_without_lock(
+        &mut self,
+        batch: &mut [Command],
+    ) -> Result<Option<Plan>, StoreError> {
+        if batch.iter().any(|command| command.cost() != Cost::Read) {
+            return Ok(None);
+        }
+        for _ in 0..MAX_ROUNDS {
+            if self.wants.exclusive {
+                break;
+            }
+            let Some(snapshot) = self.connection.look(&self.wants).await? else { break };
+            if let Some((changes, plan)) = self.decide(snapshot, batch)? {
+                return Ok(changes.is_empty().then_some(plan));
+            }
+        }
+        Ok(None)
+    }
+
+    fn decide(
+        &mut self,
+        snapshot: Snapshot,
+        batch: &mut [Command],
+    ) -> Result<Option<(Changes, Plan)>, StoreError> {
+        let Self { node, wants, waiters, calls, to_revisit, unseen, .. } = self;
+        let view = View::new(node, wants, snapshot);
+        decide::decide(view, &decide::Memory { waiters, calls, to_revisit, unseen }, batch)
     }
 }

@@ -1,6 +1,9 @@
 //! Wake-ups inside one router: for pulls that wait, and for the keeper.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{
+    Arc, Mutex, MutexGuard, PoisonError, Weak,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -8,7 +11,22 @@ use tokio::sync::Notify;
 
 use crate::Address;
 
-type Sessions = IndexMap<Address, Weak<Notify>, RandomState>;
+type Sessions = IndexMap<Address, Weak<News>, RandomState>;
+
+/// What the callers who wait on one session share.
+#[derive(Default)]
+pub(super) struct News {
+    pub(super) notify: Notify,
+    is_sure: AtomicBool,
+}
+
+impl News {
+    /// Whether this router has committed something for the session since the last call. Other
+    /// wake-ups mostly find nothing.
+    pub(super) fn take_sure(&self) -> bool {
+        self.is_sure.swap(false, Relaxed)
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Signals {
@@ -18,7 +36,7 @@ pub(super) struct Signals {
 
 impl Signals {
     /// What is notified when there may be something new for `address`.
-    pub(super) fn subscribe(&self, address: &Address) -> Arc<Notify> {
+    pub(super) fn subscribe(&self, address: &Address) -> Arc<News> {
         let mut sessions = self.lock();
         let slot = sessions.entry(address.clone()).or_default();
         slot.upgrade().unwrap_or_else(|| {
@@ -31,11 +49,14 @@ impl Signals {
     pub(super) fn stir(&self, addresses: &[Address]) {
         let sessions = self.lock();
         let waited_on = addresses.iter().filter_map(|address| sessions.get(address)?.upgrade());
-        waited_on.for_each(|notify| notify.notify_waiters());
+        for news in waited_on {
+            news.is_sure.store(true, Relaxed);
+            news.notify.notify_waiters();
+        }
     }
 
     pub(super) fn stir_all(&self) {
-        self.lock().retain(|_, slot| slot.upgrade().map(|it| it.notify_waiters()).is_some());
+        self.lock().retain(|_, slot| slot.upgrade().map(|it| it.notify.notify_waiters()).is_some());
     }
 
     pub(super) fn urge_keeper(&self) {

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::{
-    Rule, Slot, View, notices,
+    Answered, Rule, Slot, View, notices,
     outcome::{self, Ending},
+    replies,
 };
 use crate::{
-    Address, Delivery, Message, MessageId, Notice, Receive, Timestamp,
+    Address, Delivery, EventKind, Message, MessageId, Notice, Receive, Timestamp,
     state::{Chain, Claim, Item, Mailbox, Push},
     store::Envelope,
 };
@@ -50,11 +51,8 @@ pub(super) fn chain(view: &View<'_>, slot: Slot) -> Chain {
 pub(super) fn pick(view: &View<'_>, slot: Slot, options: &Receive) -> Picked {
     let mailbox = &view[slot].mailbox;
     let wanted = |id: &MessageId| options.only.as_ref().is_none_or(|only| only.contains(id));
-    let items = mailbox.queue.iter().filter(|item| item.claim.is_none() && wanted(&item.id));
-    let notices = mailbox
-        .notices
-        .iter()
-        .filter(|pending| options.notices && pending.claim.is_none() && wanted(&pending.notice.id));
+    let items = mailbox.free_items().filter(|item| wanted(&item.id));
+    let notices = mailbox.free_notices().filter(|it| options.notices && wanted(&it.notice.id));
     let items = items.filter(|item| options.quiet || !item.quiet || mailbox.wake_requested);
     let notices = notices.filter(|pending| options.quiet || !pending.quiet);
     Picked {
@@ -77,8 +75,10 @@ pub(super) fn claim(
     let token = view.token();
     picked.token = Some(token);
     for item in &mut picked.items {
-        item.awaited = push.is_some() && view.is_awaited(item.id);
+        item.awaited = push.is_some() && view.will_hear(item.id, Answered::AfterAdapter);
         item.claim = Some(token);
+        view.log_step(EventKind::Claimed, item.id, slot, None);
+        replies::owe(view, slot, item);
     }
     let (before, now) = (chain(view, slot), view.now);
     let mailbox = view.mailbox_mut(slot);
@@ -123,13 +123,17 @@ pub(super) fn end(view: &mut View<'_>, slot: Slot, token: u64, ending: &Ending) 
 }
 
 /// Undoes a claim under which nothing was handed over. Its mail keeps its place.
-pub(super) fn undo(mailbox: &mut Mailbox, claim: &Claim) {
+pub(super) fn undo(view: &mut View<'_>, slot: Slot, claim: &Claim) {
+    let (mailbox, mut ids) = (view.mailbox_mut(slot), Vec::new());
     mailbox.claims.retain(|other| other.token != claim.token);
     for item in mailbox.queue.iter_mut().filter(|item| item.claim == Some(claim.token)) {
-        (item.claim, item.awaited) = (None, false);
+        (item.claim, item.awaited, item.exchange.unanswered) = (None, false, false);
+        ids.push(item.id);
     }
+    mailbox.owed.retain(|owed| !ids.contains(&owed.id));
     for pending in &mut mailbox.notices {
         pending.claim.take_if(|token| *token == claim.token);
     }
     mailbox.chain = claim.chain_before.or(mailbox.chain);
+    ids.into_iter().for_each(|id| view.log_step(EventKind::PutBack, id, slot, None));
 }

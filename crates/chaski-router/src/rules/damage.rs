@@ -20,7 +20,7 @@ pub(crate) fn find(view: &mut View<'_>, after: Option<&Address>) -> Rule<Page<Ad
 }
 
 /// What is known of a message that waited in a mailbox which cannot be read.
-pub(super) fn doubt() -> Ending {
+pub(crate) fn doubt() -> Ending {
     Ending::uncertain(Code::ReceiverDamaged)
 }
 
@@ -43,18 +43,9 @@ pub(crate) fn remove(view: &mut View<'_>, address: &Address, after: u64) -> Rule
     for (_, id) in &found {
         let is_for_it = |envelope: &Envelope| envelope.head().to.as_ref() == Some(address);
         if view.envelope(*id)?.as_ref().is_some_and(is_for_it) && view.outcome(*id).is_none() {
-            items.push(Item {
-                id: *id,
-                expires_at: view.now,
-                depth: 0,
-                attempt: 1,
-                quiet: false,
-                awaited: false,
-                claim: None,
-                drops: 0,
-            });
+            items.push(Item::new(*id, view.now, 0));
         }
     }
-    outcome::record(view, &items, &doubt())?;
+    outcome::record(view, address, &items, &doubt())?;
     Ok(Some(*last))
 }

@@ -3,7 +3,7 @@
 use chaski_core::lease;
 
 use super::{
-    Rule, Slot, View, claims, directory,
+    Rule, Slot, View, asks, claims, directory,
     outcome::{self, Ending},
 };
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
 /// Runs when a batch first opens a session.
 pub(super) fn apply(view: &mut View<'_>, slot: Slot) -> Rule<()> {
     follow_host(view, slot);
+    view.log_entry(slot);
     // This comes before expiry, which would say that the mail never arrived.
     let mailbox = &view[slot].mailbox;
     if view.node.doubts_mail && !(mailbox.queue.is_empty() && mailbox.held.is_empty()) {
@@ -34,6 +35,8 @@ pub(super) fn apply(view: &mut View<'_>, slot: Slot) -> Rule<()> {
     let mailbox = view.mailbox_mut(slot);
     mailbox.chain.take_if(|chain| now >= chain.at + chain_reset);
     mailbox.watchers.retain(|watcher| now < watcher.expires_at);
+    mailbox.owed.retain(|owed| now < owed.expires_at);
+    asks::expire(mailbox, now);
     mailbox.retry_at.take_if(|at| now >= *at);
     let overdue: Vec<_> = mailbox.claims.iter().filter(|it| now >= it.deadline).cloned().collect();
     // Each step runs even after one has missed, so that one more load serves them all.

@@ -3,7 +3,7 @@
 use super::{
     Rule, Slot, View, claims, holds, names, notices,
     outcome::{self, Ending},
-    owners, places, reads,
+    owners, places, reads, replies, tags,
 };
 use crate::{
     Address, Code, Entry, Error, InputError, Registration, Status, Update,
@@ -111,6 +111,7 @@ fn check(view: &mut View<'_>, address: &Address, update: &Update) -> Rule<()> {
     ] {
         text.map_or(Ok(()), |text| InputError::check_length(field, text, limit))?;
     }
+    update.tags.as_ref().map_or(Ok(()), |tags| tags::check(view, address, tags))?;
     match &update.name {
         Some(Some(name)) => names::check(view, address, name),
         _ => Ok(()),
@@ -136,6 +137,7 @@ fn apply(view: &mut View<'_>, slot: Slot, update: &Update) -> Rule<()> {
     set(&mut entry.selection, update.selection.clone().map(Box::new).map(Some));
     set(&mut entry.backend_id, update.backend_id.clone().map(Some));
     set(&mut entry.cursor, update.cursor.clone().map(Some));
+    set(&mut entry.chain_exempt, update.chain_exempt);
     let (class, inbound) = (entry.class, entry.inbound);
     if class != class_before {
         for child in reads::children(view, slot)? {
@@ -150,6 +152,7 @@ fn apply(view: &mut View<'_>, slot: Slot, update: &Update) -> Rule<()> {
         Some(None) => names::release(view, slot)?,
         None => {}
     }
+    update.tags.as_ref().map_or(Ok(()), |tags| tags::set(view, slot, tags))?;
     match update.status {
         Some(Status::Archived) => close(view, slot, Code::Archived, archive),
         Some(status) => set_status(view, slot, status),
@@ -169,6 +172,7 @@ fn set_status(view: &mut View<'_>, slot: Slot, status: Status) -> Rule<()> {
     if status == Status::Exited && view[slot].is_live() {
         names::leave_to_twin(view, slot)?;
     }
+    replies::follow_status(view, slot, status)?;
     let entry = view.entry_mut(slot);
     entry.set_status(status);
     if let Some(host) = &mut entry.host {
@@ -244,16 +248,23 @@ fn close(
     slots.push(slot);
     let waiting = |slot: &Slot| {
         let mailbox = &view[*slot].mailbox;
-        mailbox.queue.iter().chain(mailbox.held.iter().map(|held| &held.item)).map(|item| item.id)
+        mailbox.items().map(|item| item.id).chain(mailbox.owed.iter().map(|owed| owed.id))
     };
     let ids: Vec<_> = slots.iter().flat_map(waiting).collect();
-    view.load_messages(ids).and(places::load(view, &slots)).and(names::load(view, &slots))?;
+    view.load_messages(ids).and(load_lists(view, &slots))?;
     for slot in slots {
         end_mail(view, slot, Code::ReceiverGone, &Ending::refused(code))?;
+        replies::leave_unanswered(view, slot)?;
         notices::fire(view, slot, true)?;
+        tags::set(view, slot, &[])?;
         names::release(view, slot)?;
         places::leave(view, slot)?;
         last(view, slot)?;
     }
     Ok(())
+}
+
+/// Loads the names, places and tags of all `slots` at once, ahead of their leaving one by one.
+pub(super) fn load_lists(view: &mut View<'_>, slots: &[Slot]) -> Rule<()> {
+    places::load(view, slots).and(tags::load(view, slots)).and(names::load(view, slots))
 }

@@ -1,10 +1,11 @@
 //! What every batch does last, for each session that it opened. Deciding hand-overs here, from
 //! the state alone, is why no command can leave an idle receiver with mail and no wake.
 
-use super::{Rule, Slot, Stage, View, holds, notices, push};
+use super::{Rule, Slot, Stage, View, asks, holds, notices, push};
 
 /// Runs after each command, so that the next one sees the notices that it gave rise to.
 pub(crate) fn command(view: &mut View<'_>) -> Rule<()> {
+    view.log_entries();
     notices::post_all(view)
 }
 
@@ -25,8 +26,9 @@ pub(crate) fn batch(view: &mut View<'_>) -> Rule<()> {
 
 fn advance(view: &mut View<'_>, slot: Slot) -> Rule<()> {
     if !view[slot].mailbox.held.is_empty() {
-        holds::has_room(view, slot);
+        holds::promote_cleared(view, slot);
     }
+    asks::drop_told(view, slot);
     if view.node.stage <= Stage::Running && view[slot].entry.pusher() == Some(view.node.owner) {
         for held in holds::take_unannounced(view, slot) {
             let to = view[slot].address.clone();

@@ -7,8 +7,8 @@ use super::{
     reads,
 };
 use crate::{
-    Address, Code, Error, HeldMessage, Message, MessageId, Receipt,
-    state::{Held, Hold},
+    Address, Code, Error, EventKind, HeldMessage, Message, MessageId, Receipt,
+    state::{Held, Hold, Item},
     store::Envelope,
 };
 
@@ -31,14 +31,25 @@ impl Held {
 
 /// Whether the accepted queue has room, once mail that was cleared earlier has had its turn.
 pub(super) fn has_room(view: &mut View<'_>, slot: Slot) -> bool {
-    let cap = view.limits.accepted_queue;
-    while view[slot].mailbox.queue.len() < cap {
-        let cleared = view[slot].mailbox.held.iter().position(|held| held.hold == Hold::Cleared);
-        let Some(index) = cleared else { return true };
-        let mailbox = view.mailbox_mut(slot);
-        mailbox.queue.push(mailbox.held.remove(index).item);
+    view.acting_for(None, |view| promote_cleared(view, slot));
+    view[slot].mailbox.queue.len() < view.limits.accepted_queue
+}
+
+/// Moves mail that was judged again and accepted to the accepted queue, while that has room.
+pub(super) fn promote_cleared(view: &mut View<'_>, slot: Slot) {
+    while view[slot].mailbox.queue.len() < view.limits.accepted_queue
+        && let Some(index) = view[slot].mailbox.held.iter().position(|it| it.hold == Hold::Cleared)
+    {
+        let item = view[slot].mailbox.held[index].item;
+        move_to_queue(view, slot, index, item);
     }
-    false
+}
+
+fn move_to_queue(view: &mut View<'_>, slot: Slot, held_index: usize, item: Item) {
+    let mailbox = view.mailbox_mut(slot);
+    mailbox.held.remove(held_index);
+    mailbox.queue.push(item);
+    view.log_step(EventKind::Released, item.id, slot, None);
 }
 
 fn find(view: &mut View<'_>, id: MessageId) -> Rule<(Slot, Held)> {
@@ -56,10 +67,9 @@ pub(crate) fn release(view: &mut View<'_>, id: MessageId) -> Rule<Receipt> {
     let room = has_room(view, slot);
     let still_held = view[slot].mailbox.held_index(id);
     if let Some(index) = still_held.filter(|_| room) {
-        let item = held.released(view.now);
-        let mailbox = view.mailbox_mut(slot);
-        mailbox.held.remove(index);
-        mailbox.queue.push(item);
+        let mut item = held.released(view.now);
+        item.exchange.released = item.exchange.is_ask;
+        move_to_queue(view, slot, index, item);
     }
     let mut receipt = reads::receipt(view, id)?;
     if still_held.is_some() && !room {
@@ -79,8 +89,9 @@ pub(crate) fn deny(view: &mut View<'_>, id: MessageId) -> Rule<Receipt> {
 pub(super) fn judge_again(view: &mut View<'_>, slot: Slot) -> Rule<()> {
     let (entry, now) = (view[slot].entry.clone(), view.now);
     let until = now + view.limits.default_hold;
-    let mut refused = Vec::new();
+    let (mut refused, mut changed) = (Vec::new(), Vec::new());
     view.mailbox_mut(slot).held.retain_mut(|held| {
+        let before = held.code();
         held.hold = match (held.hold, policy::judge_class(&entry, held.sender_class)) {
             (Hold::Explicit { .. }, _) | (Hold::Default { .. }, Judgement::DefaultHold) => {
                 held.hold
@@ -93,9 +104,15 @@ pub(super) fn judge_again(view: &mut View<'_>, slot: Slot) -> Rule<()> {
                 return false;
             }
         };
+        changed.extend((held.code() != before).then_some((held.item.id, held.code())));
         true
     });
-    has_room(view, slot);
+    promote_cleared(view, slot);
+    for (id, code) in changed {
+        if view[slot].mailbox.held_index(id).is_some() {
+            view.log_step(EventKind::Held, id, slot, Some(code));
+        }
+    }
     outcome::end(view, slot, &refused, &Ending::refused(Code::InboundRefused))
 }
 

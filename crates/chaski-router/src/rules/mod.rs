@@ -4,6 +4,8 @@
 //! halts with [`Halt::Miss`]; the engine loads what was missed and runs the whole batch again on a
 //! fresh view. A rule that fails with an error must do so before it changes anything.
 
+pub(crate) mod asks;
+pub(crate) mod broadcast;
 pub(crate) mod claims;
 pub(crate) mod damage;
 mod deadlines;
@@ -20,15 +22,19 @@ mod policy;
 pub(crate) mod pull;
 pub(crate) mod push;
 pub(crate) mod reads;
+mod replies;
 pub(crate) mod request;
+pub(crate) mod resend;
 mod resolve;
 pub(crate) mod retention;
 pub(crate) mod send;
+mod tags;
 pub(crate) mod uncertain;
 mod view;
+pub(crate) mod withdraw;
 
 use chaski_core::lease::{OwnerId, Tenure};
-pub(crate) use view::{Slot, View};
+pub(crate) use view::{Answered, Slot, View};
 
 use crate::{
     Address, Error, InputError, MessageId, ReceiptStatus, RecoveryReport, Selector, Timestamp,

@@ -1,8 +1,7 @@
 //! Notices, and the idle subscriptions that give rise to some.
 
 use super::{
-    Caller, Rule, Slot, View, claims,
-    outcome::Ending,
+    Caller, Rule, Slot, View, asks, claims,
     policy::{self, Judgement},
     request::Request,
 };
@@ -22,16 +21,15 @@ pub(super) struct Post {
 }
 
 impl Post {
-    pub(super) fn undelivered(envelope: &Envelope, ending: &Ending) -> Option<Self> {
+    /// A notice for the sender of a message, made from the message's id and receiver.
+    pub(super) fn to_sender(
+        envelope: &Envelope,
+        kind: impl FnOnce(MessageId, Address) -> NoticeKind,
+    ) -> Option<Self> {
         let head = envelope.head();
         Some(Self {
             to: Caller { address: head.from.clone(), generation: head.from_generation },
-            kind: NoticeKind::Undelivered {
-                message: envelope.id(),
-                to: head.to.clone()?,
-                status: ending.status,
-                code: ending.detail.as_ref().and_then(|detail| detail.code),
-            },
+            kind: kind(envelope.id(), head.to.clone()?),
             depth: head.depth,
         })
     }
@@ -64,6 +62,12 @@ fn pending(view: &mut View<'_>, kind: NoticeKind, depth: u32, quiet: bool) -> Pe
 
 fn add(view: &mut View<'_>, slot: Slot, kind: NoticeKind, depth: u32) {
     let (new, limit) = (pending(view, kind, depth, false), view.limits.unread_notices);
+    if let NoticeKind::Undelivered { message, .. }
+    | NoticeKind::Unanswered { message, .. }
+    | NoticeKind::ReplyStopped { message, .. } = new.notice.kind
+    {
+        asks::set_result(view, slot, message, new.notice.id);
+    }
     let notices = &mut view.mailbox_mut(slot).notices;
     notices.push(new);
     let unread = notices.iter().filter(|pending| pending.claim.is_none()).count();

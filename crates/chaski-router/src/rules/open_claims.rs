@@ -66,7 +66,7 @@ pub(crate) fn conclude(
             if verdict == Verdict::Dropped {
                 count_drop(view, slot, token)?;
             }
-            claims::undo(view.mailbox_mut(slot), &claim);
+            claims::undo(view, slot, &claim);
             return deadlines::expire_queue(view, slot).map(|()| true);
         }
     };

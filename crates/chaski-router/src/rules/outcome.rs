@@ -1,9 +1,9 @@
 //! How a message ends, and the receipts that say so.
 
-use super::{Rule, Slot, View, notices::Post};
+use super::{Answered, Rule, Slot, View, notices::Post};
 use crate::{
-    Address, Code, MessageId, Receipt, ReceiptStatus, Timestamp,
-    state::{Detail, Item, Mailbox},
+    Address, Code, MessageId, NoticeKind, Receipt, ReceiptStatus, Timestamp,
+    state::{Detail, Exchange, Item, Mailbox},
     store::Outcome,
 };
 
@@ -47,7 +47,7 @@ impl Ending {
         self
     }
 
-    pub(super) fn at(self, now: Timestamp) -> Outcome {
+    pub(crate) fn at(self, now: Timestamp) -> Outcome {
         let settled_at = self.status.is_final().then_some(now);
         Outcome { status: self.status, settled_at, detail: self.detail }
     }
@@ -67,15 +67,19 @@ pub(super) fn end(
             ended.is_none() || delivered
         });
     }
-    record_attempt(view, items, ending)
+    record_attempt(view, &view[receiver].address.clone(), items, ending)
 }
 
 /// Writes what became of the latest attempts of messages that are in no mailbox. A redelivery that
 /// fails says nothing of the attempts before it, so its message is uncertain again.
-pub(super) fn record_attempt(view: &mut View<'_>, items: &[Item], ending: &Ending) -> Rule<()> {
-    let failed = ending.status.is_final() && !ending.status.is_delivered();
-    if !failed || items.iter().all(|item| item.attempt == 1) {
-        return record(view, items, ending);
+pub(super) fn record_attempt(
+    view: &mut View<'_>,
+    to: &Address,
+    items: &[Item],
+    ending: &Ending,
+) -> Rule<()> {
+    if !ending.status.has_failed() || items.iter().all(|item| item.attempt == 1) {
+        return record(view, to, items, ending);
     }
     let (first, later): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.attempt == 1);
     let doubt =
@@ -83,20 +87,30 @@ pub(super) fn record_attempt(view: &mut View<'_>, items: &[Item], ending: &Endin
             let cause = detail.note.take().map(|note| note + "; ").unwrap_or_default();
             detail.note = Some(cause + "an earlier attempt may have arrived, so settle it");
         });
-    record(view, &first, ending).and(record(view, &later, &doubt))
+    record(view, to, &first, ending).and(record(view, to, &later, &doubt))
 }
 
 /// Writes the outcomes of messages that are in no mailbox.
-pub(super) fn record(view: &mut View<'_>, items: &[Item], ending: &Ending) -> Rule<()> {
-    let must_tell = |view: &View<'_>, item: &Item| {
-        !ending.status.is_delivered() && !item.awaited && !view.is_new(item.id)
+pub(super) fn record(
+    view: &mut View<'_>,
+    to: &Address,
+    items: &[Item],
+    ending: &Ending,
+) -> Rule<()> {
+    let (status, code) = (ending.status, ending.detail.as_ref().and_then(|detail| detail.code));
+    let must_tell = |item: &&Item| match status.is_delivered() {
+        true => item.exchange.unanswered,
+        false => !item.awaited && !view.will_hear(item.id, Answered::AfterBatch),
     };
-    let untold: Vec<_> = items.iter().filter(|item| must_tell(view, item)).collect();
+    let untold: Vec<_> = items.iter().filter(must_tell).collect();
     view.load_messages(untold.iter().map(|item| item.id))?;
     for item in untold {
-        if let Some(post) = view.envelope(item.id)?.and_then(|it| Post::undelivered(&it, ending)) {
-            view.posts.push_back(post);
-        }
+        let kind = |message, to| match status.is_delivered() {
+            true => NoticeKind::Unanswered { message, to },
+            false => NoticeKind::Undelivered { message, to, status, code },
+        };
+        let post = view.envelope(item.id)?.and_then(|it| Post::to_sender(&it, kind));
+        view.posts.extend(post);
     }
     for item in items {
         let mut ending = ending.clone();
@@ -106,7 +120,10 @@ pub(super) fn record(view: &mut View<'_>, items: &[Item], ending: &Ending) -> Ru
         if !ending.status.is_final() {
             ending = ending.with(|detail| detail.item = Some(Item { awaited: false, ..*item }));
         }
-        view.set_outcome(item.id, Some(ending.at(view.now)));
+        if item.exchange != Exchange::default() {
+            ending = ending.with(|detail| detail.exchange = item.exchange);
+        }
+        view.set_outcome(item.id, Some(to), ending.at(view.now));
     }
     Ok(())
 }

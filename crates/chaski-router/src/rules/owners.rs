@@ -9,6 +9,7 @@ pub(crate) fn begin(view: &mut View<'_>) -> Rule<()> {
     end_dead_leases(view)?;
     keep_own_lease(view)?;
     let steps = [recover(view), sweep(view), notices::post_all(view)];
+    view.log_entries();
     steps.into_iter().collect()
 }
 

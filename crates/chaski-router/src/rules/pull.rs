@@ -50,20 +50,28 @@ pub(crate) fn peek(view: &mut View<'_>, slot: Slot, options: &Receive) -> Rule<D
 
 pub(crate) fn receive(view: &mut View<'_>, caller: &Caller, options: &Receive) -> Rule<Picked> {
     let slot = view.open_caller(caller)?;
-    if let Some(time) = options.ack_within {
-        check_duration("ack_within", time, view.limits.max_ttl)?;
-    }
-    options.note.as_deref().map_or(Ok(()), open_claims::check_note)?;
+    check(view, options)?;
     let mut picked = claims::pick(view, slot, options);
     if view[slot].mailbox.push_claim().is_some() {
         // If the adapter is busy its mail comes back, and must still be the first.
         (picked.items, picked.notices) = Default::default();
     }
+    claim(view, slot, &mut picked, options);
+    Ok(picked)
+}
+
+pub(super) fn check(view: &View<'_>, options: &Receive) -> Result<(), InputError> {
+    if let Some(time) = options.ack_within {
+        check_duration("ack_within", time, view.limits.max_ttl)?;
+    }
+    options.note.as_deref().map_or(Ok(()), open_claims::check_note)
+}
+
+pub(super) fn claim(view: &mut View<'_>, slot: Slot, picked: &mut Picked, options: &Receive) {
     if !picked.items.is_empty() || !picked.notices.is_empty() {
         let deadline = view.now + options.ack_within.unwrap_or(view.limits.pull_ack);
-        claims::claim(view, slot, &mut picked, deadline, None, options.note.clone());
+        claims::claim(view, slot, picked, deadline, None, options.note.clone());
     }
-    Ok(picked)
 }
 
 /// Ends a pull, or if its claim has lapsed, settles what became uncertain under it.

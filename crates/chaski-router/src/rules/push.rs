@@ -78,8 +78,8 @@ fn give_up_waking(view: &mut View<'_>, slot: Slot, ending: &Ending) -> Rule<()> 
     let mailbox = view.mailbox_mut(slot);
     mailbox.wake_requested = false;
     mailbox.notices.iter_mut().for_each(|pending| pending.quiet = true);
-    let waking = mailbox.queue.extract_if(.., |item| item.claim.is_none() && !item.quiet);
-    let items: Vec<_> = waking.collect();
+    let items: Vec<_> = mailbox.free_items().filter(|item| !item.quiet).copied().collect();
+    mailbox.queue.retain(|item| items.iter().all(|waking| waking.id != item.id));
     outcome::end(view, slot, &items, ending)
 }
 
@@ -113,7 +113,8 @@ pub(crate) fn conclude(view: &mut View<'_>, handed: &Handed) -> Rule<()> {
         let at_once = status_set && mailbox.busy_count == 0;
         mailbox.retry_at = (!at_once).then_some(now + back_off.min(MAX_BACK_OFF));
         mailbox.busy_count = mailbox.busy_count.saturating_add(1);
-        claims::undo(mailbox, &claim);
+        claims::undo(view, slot, &claim);
+        let mailbox = view.mailbox_mut(slot);
         // Quiet mail alone was pushed for a waking send that met a full queue. That wake stands.
         mailbox.wake_requested |= !mailbox.has_waking_mail();
         return deadlines::expire_queue(view, slot);

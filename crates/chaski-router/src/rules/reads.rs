@@ -4,11 +4,11 @@ use super::{Rule, Slot, View, damage, directory::MAX_CHILDREN};
 use crate::{
     Address, Entry, Error, LogEntry, Message, MessageId, Page, Peer, Receipt, ReceiptStatus,
     Status, StoreError, StoreErrorKind,
-    store::{Envelope, Query},
+    store::{Envelope, Found, Query},
 };
 
 const PAGE: usize = 100;
-pub(super) const EVERY_SESSION: [(&str, bool); 2] = [("agent:", false), ("session:", false)];
+pub(crate) const EVERY_SESSION: [(&str, bool); 2] = [("agent:", false), ("session:", false)];
 
 pub(crate) fn missing_envelope() -> StoreError {
     StoreError::new(StoreErrorKind::Corrupt, "the store is damaged: a waiting message is missing")
@@ -81,7 +81,7 @@ pub(crate) fn message(view: &mut View<'_>, id: MessageId) -> Rule<Option<Message
     Ok(show(envelope, attempt))
 }
 
-fn show(envelope: Envelope, attempt: u32) -> Option<Message> {
+pub(super) fn show(envelope: Envelope, attempt: u32) -> Option<Message> {
     let to = envelope.head().to.clone().filter(|_| envelope.body().is_some())?;
     Some(Message { envelope, to, attempt })
 }
@@ -162,12 +162,12 @@ pub(crate) fn peers(
     Ok(Page { items, next })
 }
 
-fn family_prefix(member: &Address) -> String {
+pub(super) fn family_prefix(member: &Address) -> String {
     format!("agent:{}:", member.session_id())
 }
 
 /// The query for addresses that start with `prefix`, which ends in a colon.
-fn range(prefix: &str, after: Option<&Address>, live_only: bool, limit: usize) -> Query {
+pub(super) fn range(prefix: &str, after: Option<&Address>, live_only: bool, limit: usize) -> Query {
     Query::Sessions {
         after: after.map_or(prefix, |after| after.as_str().max(prefix)).into(),
         before: format!("{};", prefix.trim_end_matches(':')),
@@ -187,12 +187,21 @@ pub(super) fn addresses(
     ranges: &[(&str, bool)],
     after: Option<&Address>,
 ) -> Rule<Page<Address>> {
-    let queries = ranges.iter().map(|(prefix, live_only)| range(prefix, after, *live_only, PAGE));
-    let found: Vec<_> = queries.map(|query| view.query(query)).collect();
-    let found = found.into_iter().collect::<Rule<Vec<_>>>()?;
+    let found: Vec<_> = self::ranges(ranges, after).map(|query| view.query(query)).collect();
+    Ok(first_page(found.into_iter().collect::<Rule<_>>()?))
+}
+
+pub(crate) fn ranges(
+    ranges: &[(&str, bool)],
+    after: Option<&Address>,
+) -> impl Iterator<Item = Query> {
+    ranges.iter().map(move |(prefix, live_only)| range(prefix, after, *live_only, PAGE))
+}
+
+pub(crate) fn first_page(found: Vec<Found>) -> Page<Address> {
     let addresses: Vec<_> = found.into_iter().flat_map(|it| it.sessions).take(PAGE).collect();
     let next = addresses.last().filter(|_| addresses.len() == PAGE).cloned();
-    Ok(Page { items: addresses, next })
+    Page { items: addresses, next }
 }
 
 /// All children of a session, those registered earlier in this batch included.

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::Caller;
+use super::{Answered, Caller};
 use crate::{
     Address, InputError, Limits, MessageId, Outgoing,
     api::{
@@ -11,12 +11,14 @@ use crate::{
         outgoing::Target as Given,
     },
     name,
+    state::Fan,
     store::{Envelope, Fingerprint, NameKey, Wants},
 };
 
 /// No limit admits a body of more bytes than this, so the rest of one is neither hashed nor kept.
 const MAX_BODY_BYTES: usize = MAX_BODY_CHARS * 4;
 
+#[derive(Clone)]
 pub(crate) struct Request {
     pub(crate) id: MessageId,
     pub(crate) from: Caller,
@@ -24,21 +26,30 @@ pub(crate) struct Request {
     pub(super) body: Option<Body>,
     /// The other options. Its target and body have been taken out.
     pub(super) options: Outgoing,
+    pub(super) answered: Answered,
+    pub(super) is_ask: bool,
+    pub(super) fan: Option<Fan>,
 }
 
+#[derive(Clone)]
 pub(super) enum Target {
     Address(Address, Option<Fingerprint>),
     Name(Box<Named>),
     ReplyTo(MessageId),
+    /// That of a broadcast, until it has recipients.
+    Nobody,
 }
 
 /// A target that is a child's id or a name.
+#[derive(Clone)]
 pub(super) struct Named {
+    pub(super) typed: String,
     pub(super) child: Option<Address>,
     /// The name at the top level, and in the sender's conversation.
     pub(super) keys: [NameKey; 2],
 }
 
+#[derive(Clone)]
 pub(super) struct Body {
     pub(super) text: Arc<str>,
     pub(super) chars: usize,
@@ -46,7 +57,21 @@ pub(super) struct Body {
 }
 
 impl Request {
-    pub(crate) fn new(from: Caller, mut options: Outgoing) -> Result<Self, InputError> {
+    pub(crate) fn new(from: Caller, options: Outgoing) -> Result<Self, InputError> {
+        let (request, given) = Self::without_target(from, options)?;
+        match given {
+            Given::ReplyTo(original) => Ok(Self { target: Target::ReplyTo(original), ..request }),
+            Given::Text(text) => request.to(text),
+            Given::Many(_) => {
+                Err(InputError::invalid("to", "is an audience, which needs a broadcast"))
+            }
+        }
+    }
+
+    pub(super) fn without_target(
+        from: Caller,
+        mut options: Outgoing,
+    ) -> Result<(Self, Given), InputError> {
         let id = match &options.key {
             Some(key) => {
                 InputError::check_length("key", key, MAX_FIELD_CHARS)?;
@@ -56,16 +81,27 @@ impl Request {
         };
         options.summary.take_if(|summary| summary.trim().is_empty());
         let body = options.body.take().map(Body::new).transpose()?;
-        let target = match &options.target {
-            Given::ReplyTo(original) => Target::ReplyTo(*original),
-            Given::Text(text) if name::looks_like_address(name::bare(text)) => {
-                let to: Address = name::bare(text).parse()?;
-                let fingerprint = body.as_ref().map(|body| body.fingerprint(&from, &to));
-                Target::Address(to, fingerprint)
-            }
-            Given::Text(text) => Target::Name(Box::new(Named::new(&from.address, text)?)),
+        let given = std::mem::replace(&mut options.target, Given::Text(String::new()));
+        let answered = options.wait.map_or(Answered::AfterAdapter, |_| Answered::AfterBatch);
+        let target = Target::Nobody;
+        Ok((Self { id, from, target, body, options, answered, is_ask: false, fan: None }, given))
+    }
+
+    /// The same send, for a name or an address.
+    pub(super) fn to(self, text: String) -> Result<Self, InputError> {
+        let target = if name::looks_like_address(name::bare(&text)) {
+            let to: Address = name::bare(&text).parse()?;
+            let fingerprint = self.body.as_ref().map(|body| body.fingerprint(&self.from, &to));
+            Target::Address(to, fingerprint)
+        } else {
+            Target::Name(Box::new(Named::new(&self.from.address, text)?))
         };
-        Ok(Self { id, from, target, body, options })
+        Ok(Self { target, ..self })
+    }
+
+    pub(crate) fn into_ask(self) -> Result<Self, InputError> {
+        self.body.as_ref().ok_or(InputError::Empty { field: "body" })?;
+        Ok(Self { is_ask: true, answered: Answered::AtOnce, ..self })
     }
 
     pub(crate) fn wait(&self) -> Option<Duration> {
@@ -90,6 +126,7 @@ impl Request {
                 wants.names.extend(named.keys.iter().cloned());
             }
             Target::ReplyTo(original) => wants.messages.extend([original]),
+            Target::Nobody => {}
         }
     }
 
@@ -98,8 +135,8 @@ impl Request {
         if let Some(key) = &self.options.key {
             InputError::check_length("key", key, limits.field_chars)?;
         }
-        if let (Target::Name(_), Given::Text(text)) = (&self.target, &self.options.target) {
-            InputError::check_length("to", text, limits.field_chars)?;
+        if let Target::Name(named) = &self.target {
+            InputError::check_length("to", &named.typed, limits.field_chars)?;
         }
         self.options.ttl.map_or(Ok(()), |ttl| check_duration("ttl", ttl, limits.max_ttl))
     }
@@ -109,8 +146,14 @@ impl Request {
         match &self.target {
             Target::Address(to, _) if Some(to) != receiver => Some(to.to_string()),
             Target::Name(named) => Some(named.keys[0].name.clone()),
-            Target::Address(..) | Target::ReplyTo(_) => None,
+            Target::Address(..) | Target::ReplyTo(_) | Target::Nobody => None,
         }
+    }
+
+    /// A name as it was typed, if that is not how it is stored.
+    pub(super) fn typed_target(&self) -> Option<String> {
+        let Target::Name(named) = &self.target else { return None };
+        (named.typed != named.keys[0].name).then(|| named.typed.clone())
     }
 
     /// Whether `stored` has this target and this body.
@@ -123,6 +166,7 @@ impl Request {
             _ => head.target == self.stored_target(None),
         };
         same_target
+            && (head.is_ask || !self.is_ask)
             && match (stored.body(), &self.body) {
                 (Some(text), Some(body)) => text == &*body.text,
                 (None, body) => head.body_digest == body.as_ref().map(|body| body.digest),
@@ -132,13 +176,15 @@ impl Request {
 }
 
 impl Named {
-    fn new(sender: &Address, text: &str) -> Result<Self, InputError> {
+    fn new(sender: &Address, typed: String) -> Result<Self, InputError> {
+        let text = &typed;
         InputError::check_length("to", text, MAX_FIELD_CHARS)?;
         name::check_text("to", text)?;
         let key = |scope: &str| NameKey { scope: scope.into(), name: name::fold(text) };
         Ok(Self {
             child: Address::agent(sender.session_id(), name::bare(text)).ok(),
             keys: [key(""), key(sender.session_id())],
+            typed,
         })
     }
 }

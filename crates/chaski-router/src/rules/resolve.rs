@@ -7,7 +7,7 @@ use super::{
     request::{Named, Request, Target},
 };
 use crate::{
-    Address, Code, MessageId, Peer, ReceiptStatus,
+    Address, Code, MessageId, Peer, ReceiptStatus, name,
     store::{NameKey, Query},
 };
 
@@ -29,6 +29,7 @@ pub(super) fn resolve(view: &mut View<'_>, sender: Slot, request: &Request) -> R
         |address: &Address| Resolved::To { address: address.clone(), generation: None, hop: 0 };
     match &request.target {
         Target::ReplyTo(original) => reply(view, sender, *original),
+        Target::Nobody => Ok(Resolved::Nobody(not_found(Vec::new()))),
         Target::Address(address, _) => {
             let foreign = address.session_id() != request.from.address.session_id();
             let hidden = foreign && address.child_id().is_some();
@@ -71,7 +72,10 @@ fn by_name(view: &mut View<'_>, sender: Slot, named: &Named) -> Rule<Result<Addr
     let states = [view.name(&named.keys[0])?.clone(), view.name(&named.keys[1])?.clone()];
     let holders: Vec<_> = states.iter().flat_map(|state| &state.holders).collect();
     Ok(Err(match holders[..] {
-        [] if states.iter().all(|state| state.is_empty()) => not_found(near_names(view, named)?),
+        [] if states.iter().all(|state| state.is_empty()) => {
+            let (by_id, near) = (with_id(view, &named.typed), near_names(view, named));
+            not_found(by_id?.into_iter().chain(near?).collect())
+        }
         [] => Ending::refused(Code::StaleName),
         [holder] => {
             let from = Some(&view[sender].address);
@@ -97,6 +101,13 @@ fn by_name(view: &mut View<'_>, sender: Slot, named: &Named) -> Rule<Result<Addr
 fn peers(view: &mut View<'_>, holders: &[&Address]) -> Rule<Vec<Peer>> {
     let slots = view.open_all(holders.iter().copied().take(MAX_CANDIDATES))?;
     Ok(slots.into_iter().map(|slot| view[slot].to_peer()).collect())
+}
+
+/// The address of the session whose id was given in place of its name.
+fn with_id(view: &mut View<'_>, typed: &str) -> Rule<Option<String>> {
+    let Ok(address) = Address::session(name::bare(typed)) else { return Ok(None) };
+    let slot = view.open_sound(&address)?;
+    Ok(slot.filter(|slot| view[*slot].is_live()).map(|_| address.to_string()))
 }
 
 /// Held names within a few edits of the one given. Only its neighbours in sorted order are

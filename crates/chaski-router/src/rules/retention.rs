@@ -1,7 +1,10 @@
 //! Pruning what is past the retention limit. Nothing unresolved is ever pruned.
 
-use super::{Rule, View, directory, names, places, reads};
-use crate::{Address, PruneReport, store::Query};
+use super::{Rule, View, directory, reads};
+use crate::{
+    Address, PruneReport,
+    store::{Found, Query},
+};
 
 /// Prunes one page of each kind of record, and says whether there may be more.
 pub(crate) fn prune(view: &mut View<'_>) -> Rule<(PruneReport, bool)> {
@@ -9,14 +12,17 @@ pub(crate) fn prune(view: &mut View<'_>) -> Rule<(PruneReport, bool)> {
     let queries = [Query::Settled(age), Query::Retired(age), Query::Released(age)];
     let limits = queries.each_ref().map(Query::limit);
     let [messages, sessions, names] = queries.map(|query| view.query(query));
-    let (messages, sessions, names) = (messages?.messages, sessions?.sessions, names?.names);
+    let (Found { messages, old_events, .. }, sessions, names) =
+        (messages?, sessions?.sessions, names?.names);
     let counts = [messages.len(), sessions.len(), names.len()];
-    if counts == [0; 3] {
+    if counts == [0; 3] && old_events.is_none() {
         return Ok((PruneReport::default(), false));
     }
     let (exclusive, slots) = (view.exclusive(), view.open_all(&sessions));
     let slots = exclusive.and(view.load_names(&names)).and(slots)?;
-    places::load(view, &slots).and(names::load(view, &slots))?;
+    directory::load_lists(view, &slots)?;
+    let records = old_events.map_or(0, |last| last.saturating_sub(view.settings().events_pruned));
+    old_events.map_or(Ok(()), |last| view.remove_events(last))?;
 
     let cutoff = view.now - age;
     let removed = view.remove_messages(messages.into_iter().map(|(_, id)| id));
@@ -30,7 +36,8 @@ pub(crate) fn prune(view: &mut View<'_>) -> Rule<(PruneReport, bool)> {
     for pruned in steps {
         report.sessions += usize::from(pruned?);
     }
-    Ok((report, counts.iter().zip(limits).any(|(count, limit)| *count >= limit)))
+    let is_full = counts.iter().zip(limits).any(|(count, limit)| *count >= limit);
+    Ok((report, is_full || records + 1 >= limits[0] as u64))
 }
 
 fn prune_session(view: &mut View<'_>, address: &Address) -> Rule<bool> {

@@ -1,17 +1,18 @@
 //! One send: retry, size, resolution, loops, policy, and its place in a queue.
 
 use super::{
-    Rule, Slot, View, claims, holds, names, notices,
+    Rule, Slot, View, asks, claims, holds, names, notices,
     outcome::Ending,
     policy::{self, Judgement},
     push,
     reads::{self, Located},
+    replies::{self, Answering},
     request::{Request, Target},
     resolve::{self, Resolved},
 };
 use crate::{
-    Code, Limits, Receipt, ReceiptStatus, Status,
-    state::{Head, Held, Hold, Item},
+    Code, EventKind, Limits, MessageId, Receipt, ReceiptStatus, Status,
+    state::{Exchange, Head, Held, Hold, Item},
     store::{Envelope, Fingerprint},
 };
 
@@ -20,6 +21,13 @@ struct Admitted {
     receiver: Slot,
     judgement: Judgement,
     fingerprint: Option<Fingerprint>,
+}
+
+/// Sends, and gives the receipt as it stands before the rest of the batch.
+pub(crate) fn send_now(view: &mut View<'_>, request: &Request) -> Rule<Receipt> {
+    let mut located = send(view, request)?;
+    located.finish(view);
+    Ok(located.receipt)
 }
 
 pub(crate) fn send(view: &mut View<'_>, request: &Request) -> Rule<Located> {
@@ -38,13 +46,21 @@ pub(crate) fn send(view: &mut View<'_>, request: &Request) -> Rule<Located> {
         to: None,
         to_generation: 1,
         target: None,
+        typed: request.typed_target(),
         body_digest: None,
         summary: None,
         reply_to: if let Target::ReplyTo(id) = request.target { Some(id) } else { None },
         hop: 0,
-        depth: if entry.operator { 0 } else { claims::chain(view, sender).depth },
+        depth: if entry.operator || entry.chain_exempt {
+            0
+        } else {
+            claims::chain(view, sender).depth
+        },
+        is_ask: request.is_ask,
+        fan: request.fan,
     };
-    let verdict = admit(view, sender, request, &mut head)?;
+    let answering = Answering::of(view, sender, request)?;
+    let verdict = admit(view, sender, request, answering.as_ref(), &mut head)?;
     head.target = request.stored_target(head.to.as_ref());
     let mut receipt = Receipt::new(request.id, head.from.clone(), head.to.clone());
     let ending = match verdict {
@@ -54,6 +70,7 @@ pub(crate) fn send(view: &mut View<'_>, request: &Request) -> Rule<Located> {
             }
             if request.body.is_some() {
                 enqueue(view, sender, request, head, &admitted)?;
+                answering.inspect(|it| replies::accepted(view, it, admitted.receiver));
                 return Ok(Located { receipt, waits_in: Some(admitted.receiver) });
             }
             Ending::plain(ReceiptStatus::Subscribed)
@@ -61,19 +78,21 @@ pub(crate) fn send(view: &mut View<'_>, request: &Request) -> Rule<Located> {
         Err(ending) => ending,
     };
     head.body_digest = request.body.as_ref().map(|body| body.digest);
-    view.append(Envelope::new(request.id, view.now, head, None), None, false)?;
+    view.append(Envelope::new(request.id, view.now, head, None), None, request.answered)?;
     let outcome = ending.at(view.now);
     receipt.show_outcome(&outcome);
-    view.set_outcome(request.id, Some(outcome));
+    view.set_outcome(request.id, receipt.to.as_ref(), outcome);
+    answering.inspect(|it| replies::refused(view, it, receipt.code));
     Ok(Located { receipt, waits_in: None })
 }
 
 /// The answer to a known key, or `None` if the send is to be tried afresh.
 fn replay(view: &mut View<'_>, request: &Request, stored: &Envelope) -> Rule<Option<Located>> {
     if !request.repeats(stored) {
-        let mut receipt = Receipt::new(request.id, request.from.address.clone(), None);
-        receipt.show_outcome(&Ending::refused(Code::KeyReused).at(view.now));
-        return Ok(Some(Located { receipt, waits_in: None }));
+        return Ok(Some(Located {
+            receipt: key_reused(view, request, request.id),
+            waits_in: None,
+        }));
     }
     let Located { receipt, waits_in } = reads::locate(view, stored)?;
     if receipt.retryable && request.options.retry && !view.is_new(request.id) {
@@ -89,11 +108,18 @@ fn replay(view: &mut View<'_>, request: &Request, stored: &Envelope) -> Rule<Opt
     Ok(Some(Located { receipt: Receipt { replayed: true, ..receipt }, waits_in }))
 }
 
+pub(super) fn key_reused(view: &View<'_>, request: &Request, id: MessageId) -> Receipt {
+    let mut receipt = Receipt::new(id, request.from.address.clone(), None);
+    receipt.show_outcome(&Ending::refused(Code::KeyReused).at(view.now));
+    receipt
+}
+
 /// Runs every check, and stamps the receiver on `head` once it is known.
 fn admit(
     view: &mut View<'_>,
     sender: Slot,
     request: &Request,
+    answering: Option<&Answering>,
     head: &mut Head,
 ) -> Rule<Result<Admitted, Ending>> {
     if let Some(sizes) = oversize(request, &view.limits) {
@@ -124,12 +150,20 @@ fn admit(
     }
     (head.to, head.to_generation) = (Some(address), entry.generation);
 
+    // An ask has one reply, so that reply can neither repeat itself nor flood a queue.
+    let ask = answering.filter(|it| it.exchange.is_ask);
+    let is_expected =
+        ask.is_some_and(|it| view[receiver].mailbox.asking(it.question.id()).is_some());
     let repeated = !request.options.allow_repeat
+        && ask.is_none()
         && last_sent.is_some_and(|at| {
             let same_receiver = entry.replaced_at.is_none_or(|replaced| at > replaced);
             same_receiver && at <= view.now && view.now < at + view.limits.rapid_repeat_window
         });
-    let judgement = policy::judge(&view[receiver], &view[sender]);
+    let judgement = match policy::judge(&view[receiver], &view[sender]) {
+        Judgement::DefaultHold if ask.is_some_and(|it| it.exchange.released) => Judgement::Accept,
+        judgement => judgement,
+    };
     let refusal = (out_of_reach(view, sender, receiver, request))
         .or(repeated.then_some(Code::RapidRepeat))
         .or_else(|| looping(head, &view.limits))
@@ -138,7 +172,7 @@ fn admit(
         return Ok(Err(Ending::refused(code)));
     }
     if request.body.is_some()
-        && let Some(ending) = no_place(view, receiver, request, judgement)
+        && let Some(ending) = no_place(view, receiver, request, judgement, is_expected)
     {
         return Ok(Err(ending));
     }
@@ -186,6 +220,7 @@ fn no_place(
     receiver: Slot,
     request: &Request,
     judgement: Judgement,
+    is_expected: bool,
 ) -> Option<Ending> {
     if judgement != Judgement::Accept {
         let full = view[receiver].mailbox.held.len() >= view.limits.held_queue;
@@ -207,7 +242,7 @@ fn no_place(
     {
         return Some(ending);
     }
-    if holds::has_room(view, receiver) {
+    if holds::has_room(view, receiver) || is_expected {
         return None;
     }
     if !request.options.quiet && !view[receiver].mailbox.wake_requested {
@@ -225,19 +260,14 @@ fn enqueue(
 ) -> Rule<()> {
     let (now, options) = (view.now, &request.options);
     let item = Item {
-        id: request.id,
-        expires_at: now + options.ttl.unwrap_or(view.limits.default_ttl),
-        depth: head.depth,
-        attempt: 1,
         quiet: options.quiet,
-        awaited: false,
-        claim: None,
-        drops: 0,
+        exchange: Exchange { is_ask: request.is_ask, ..Exchange::default() },
+        ..Item::new(request.id, now + options.ttl.unwrap_or(view.limits.default_ttl), head.depth)
     };
     head.summary.clone_from(&options.summary);
     let body = request.body.as_ref().map(|body| body.text.clone());
     let envelope = Envelope::new(request.id, now, head, body);
-    view.append(envelope, admitted.fingerprint, options.wait.is_none())?;
+    view.append(envelope, admitted.fingerprint, request.answered)?;
     let hold = match admitted.judgement {
         Judgement::DefaultHold => Some(Hold::Default { until: now + view.limits.default_hold }),
         Judgement::ExplicitHold => Some(Hold::Explicit { since: now }),
@@ -245,15 +275,24 @@ fn enqueue(
     };
     let (sender_class, own_ttl) =
         (policy::sender_class(&view[sender].entry), options.ttl.is_some());
-    let mailbox = view.mailbox_mut(admitted.receiver);
-    match hold {
-        Some(hold) => {
-            mailbox.held.push(Held { item, hold, sender_class, own_ttl, announced: false })
+    match hold.map(|hold| Held { item, hold, sender_class, own_ttl, announced: false }) {
+        Some(held) => {
+            view.mailbox_mut(admitted.receiver).held.push(held);
+            view.log_step(EventKind::Held, item.id, admitted.receiver, Some(held.code()));
+            view.effects.admitted.push((item.id, ReceiptStatus::Held));
         }
-        None => mailbox.queue.push(item),
+        None => accept(view, admitted.receiver, item),
     }
-    let status = if hold.is_some() { ReceiptStatus::Held } else { ReceiptStatus::Queued };
-    view.effects.admitted.push((request.id, status));
+    if request.is_ask {
+        asks::begin(view, sender, item.id, options.wait.is_some_and(|wait| !wait.is_zero()));
+    }
     names::note_exchange(view, sender, admitted.receiver);
     Ok(())
+}
+
+/// Puts a new message in the accepted queue.
+pub(super) fn accept(view: &mut View<'_>, receiver: Slot, item: Item) {
+    view.mailbox_mut(receiver).queue.push(item);
+    view.log_step(EventKind::Queued, item.id, receiver, None);
+    view.effects.admitted.push((item.id, ReceiptStatus::Queued));
 }

@@ -6,16 +6,18 @@ use super::{
     reads,
 };
 use crate::{
-    Address, Code, Error, MessageId, Receipt, ReceiptStatus, Settlement, Status, state::Item,
+    Address, Code, Error, EventKind, MessageId, Receipt, ReceiptStatus, Settlement, Status,
+    state::Item,
 };
 
 /// The item of a loaded message, if that is uncertain.
 pub(super) fn item(view: &View<'_>, id: MessageId) -> Option<Item> {
-    view.outcome(id)?.detail.as_ref()?.item
+    let detail = view.outcome(id)?.detail.as_ref()?;
+    Some(Item { exchange: detail.exchange, ..detail.item? })
 }
 
 /// Takes the lock under which outcomes of mail for `receiver` may change.
-fn lock(view: &mut View<'_>, receiver: &Address) -> Rule<()> {
+pub(super) fn lock(view: &mut View<'_>, receiver: &Address) -> Rule<()> {
     if view.damaged(receiver).is_some() {
         return Ok(());
     }
@@ -25,8 +27,8 @@ fn lock(view: &mut View<'_>, receiver: &Address) -> Rule<()> {
     }
 }
 
-/// Finds an uncertain message, and its receiver if that is still the same session.
-fn find(view: &mut View<'_>, id: MessageId) -> Rule<(Item, Option<Slot>)> {
+/// Finds an uncertain message, its address, and its receiver if that is still the same session.
+fn find(view: &mut View<'_>, id: MessageId) -> Rule<(Item, Address, Option<Slot>)> {
     let envelope = view.envelope(id)?.ok_or(Error::UnknownMessage(id))?;
     let status = reads::locate(view, &envelope)?.receipt.status;
     let head = envelope.head();
@@ -34,21 +36,21 @@ fn find(view: &mut View<'_>, id: MessageId) -> Rule<(Item, Option<Slot>)> {
         return Err(Error::WrongStatus { id, status, needed: "delivery_uncertain" }.into());
     };
     lock(view, to)?;
-    Ok((item, view.open_generation(to, head.to_generation)?))
+    Ok((item, to.clone(), view.open_generation(to, head.to_generation)?))
 }
 
 pub(crate) fn settle(view: &mut View<'_>, id: MessageId, settlement: Settlement) -> Rule<Receipt> {
-    let (item, _) = find(view, id)?;
+    let (item, to, _) = find(view, id)?;
     let ending = match settlement {
         Settlement::Delivered => Ending::plain(ReceiptStatus::Delivered),
         Settlement::Lost => Ending::refused(Code::Lost),
     };
-    outcome::record(view, &[item], &ending)?;
+    outcome::record(view, &to, &[item], &ending)?;
     reads::receipt(view, id)
 }
 
 pub(crate) fn redeliver(view: &mut View<'_>, id: MessageId) -> Rule<Receipt> {
-    let (item, receiver) = find(view, id)?;
+    let (mut item, _, receiver) = find(view, id)?;
     let obstacle = match receiver {
         None => Code::StaleGeneration,
         Some(slot) if view[slot].entry.status == Status::Archived => Code::Archived,
@@ -56,8 +58,10 @@ pub(crate) fn redeliver(view: &mut View<'_>, id: MessageId) -> Rule<Receipt> {
         Some(slot) if !holds::has_room(view, slot) => Code::QueueFull,
         Some(slot) => {
             let attempt = item.attempt.saturating_add(1);
+            item.exchange.unanswered = false;
             view.mailbox_mut(slot).queue.push(Item { attempt, claim: None, drops: 0, ..item });
-            view.set_outcome(id, None);
+            view.amend_outcome(id, None);
+            view.log_step(EventKind::Redelivered, id, slot, None);
             return reads::receipt(view, id);
         }
     };
@@ -87,5 +91,5 @@ pub(super) fn settle_late(
     lock(view, receiver)?;
     let items = ids.iter().filter_map(|id| item(view, *id));
     let items: Vec<_> = items.filter(|item| item.claim == Some(token)).collect();
-    outcome::record_attempt(view, &items, ending)
+    outcome::record_attempt(view, receiver, &items, ending)
 }

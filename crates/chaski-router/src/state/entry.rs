@@ -39,6 +39,11 @@ pub(crate) struct EntryState {
     pub(crate) correspondents: Correspondents,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) place: Option<String>,
+    /// Folded, and in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) chain_exempt: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) title: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -104,6 +109,8 @@ impl EntryState {
             known_holders: Vec::new(),
             correspondents: Correspondents::nobody(),
             place: None,
+            tags: Vec::new(),
+            chain_exempt: false,
             title: None,
             inbound: None,
             capabilities: Capabilities::default(),
@@ -161,6 +168,7 @@ impl SessionRecord {
             capabilities: self.entry.capabilities,
             queued: self.mailbox.queue.len(),
             held: self.mailbox.held.len(),
+            tags: self.entry.tags.clone(),
         }
     }
 
@@ -174,6 +182,7 @@ impl SessionRecord {
             backend_id: self.entry.backend_id.clone(),
             cursor: self.entry.cursor.clone(),
             replaced_at: self.entry.replaced_at,
+            chain_exempt: self.entry.chain_exempt,
             version: self.entry.version,
         }
     }

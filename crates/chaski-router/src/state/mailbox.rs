@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chaski_core::lease::Tenure;
 use serde::{Deserialize, Serialize};
 
-use super::{is_default, is_one, one};
+use super::{Asking, Exchange, Owed, is_default, is_one, one};
 use crate::{Address, Code, Limits, MessageId, Notice, PermissionClass, Timestamp};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -24,6 +24,10 @@ pub(crate) struct Mailbox {
     /// Those who wait for this session to turn idle.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) watchers: Vec<Watcher>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) asks: Vec<Asking>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) owed: Vec<Owed>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) chain: Option<Chain>,
     /// A waking send met a full queue, so even quiet mail is to be pushed.
@@ -56,6 +60,8 @@ pub(crate) struct Item {
     /// How many times in this attempt its receiver was handed it and threw it away unread.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) drops: u8,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) exchange: Exchange,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -138,6 +144,15 @@ pub(crate) struct Chain {
     pub(crate) at: Timestamp,
 }
 
+impl Item {
+    /// A waking message in its first attempt.
+    pub(crate) fn new(id: MessageId, expires_at: Timestamp, depth: u32) -> Self {
+        let (attempt, drops, exchange) = (1, 0, Exchange::default());
+        let (quiet, awaited, claim) = (false, false, None);
+        Self { id, expires_at, depth, attempt, quiet, awaited, claim, drops, exchange }
+    }
+}
+
 impl Mailbox {
     pub(crate) fn push_claim(&self) -> Option<Push> {
         self.claims.iter().find_map(|claim| claim.push)
@@ -145,9 +160,22 @@ impl Mailbox {
 
     /// Whether anything unclaimed should wake the session.
     pub(crate) fn has_waking_mail(&self) -> bool {
-        let wakes = |item: &Item| item.claim.is_none() && (self.wake_requested || !item.quiet);
-        self.queue.iter().any(wakes)
-            || self.notices.iter().any(|pending| pending.claim.is_none() && !pending.quiet)
+        self.free_items().any(|item| self.wake_requested || !item.quiet)
+            || self.free_notices().any(|pending| !pending.quiet)
+    }
+
+    /// The messages that the next hand-over may take.
+    pub(crate) fn free_items(&self) -> impl Iterator<Item = &Item> {
+        self.queue.iter().filter(|item| item.claim.is_none() && !self.is_reserved(item.id))
+    }
+
+    pub(crate) fn free_notices(&self) -> impl Iterator<Item = &Pending> {
+        self.notices.iter().filter(|it| it.claim.is_none() && !self.is_reserved(it.notice.id))
+    }
+
+    /// The messages in both queues.
+    pub(crate) fn items(&self) -> impl Iterator<Item = &Item> {
+        self.queue.iter().chain(self.held.iter().map(|held| &held.item))
     }
 
     /// Whether a turn is under way or due. An unread notice starts none in a session that pulls.
@@ -179,6 +207,8 @@ impl Mailbox {
             .chain(self.held.iter().filter_map(|held| Some(held.deadline()?.0)))
             .chain(self.claims.iter().map(|claim| claim.deadline))
             .chain(self.watchers.iter().map(|watcher| watcher.expires_at))
+            .chain(self.asks.iter().map(Asking::deadline))
+            .chain(self.owed.iter().map(|owed| owed.expires_at))
             .chain(self.retry_at)
             .chain(self.chain.map(|chain| chain.at + limits.chain_reset))
             .min()

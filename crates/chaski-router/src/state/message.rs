@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Item, is_default, is_one, one};
+use super::{Exchange, Item, is_default, is_one, one};
 use crate::{Address, Code, MessageId, Peer, api::id::Digest};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -20,6 +20,9 @@ pub(crate) struct Head {
     /// The target as it was given, folded, unless that was the receiver's address or a reply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) target: Option<String>,
+    /// That target as it was typed, if folding changed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) typed: Option<String>,
     /// A hash of the body, kept only when the body is not, so that a retry can be recognised.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) body_digest: Option<Digest>,
@@ -31,6 +34,19 @@ pub(crate) struct Head {
     pub(crate) hop: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) depth: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_ask: bool,
+    /// Only the first message of a broadcast has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fan: Option<Fan>,
+}
+
+/// What a retry of a broadcast needs to know of the first call.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Fan {
+    pub(crate) recipients: usize,
+    /// A hash of its audience and its body.
+    pub(crate) digest: Digest,
 }
 
 /// What an outcome says beyond its status.
@@ -53,4 +69,6 @@ pub(crate) struct Detail {
     /// An uncertain message as it last stood in the queue, with its claim.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) item: Option<Item>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) exchange: Exchange,
 }

@@ -1,16 +1,20 @@
 //! What the router stores. The JSON of these types is the store format: a new field or variant needs
 //! a default and a new format, and none may be renamed or change its meaning.
 
+mod asks;
 mod entry;
+mod events;
 mod mailbox;
 mod message;
 mod names;
 
 use std::sync::Arc;
 
+pub(crate) use asks::{Asking, Exchange, Owed};
 pub(crate) use entry::{EntryState, Host};
+pub(crate) use events::{EventLines, POSITIONS_A_RECORD, Particulars, read_events};
 pub(crate) use mailbox::{Chain, Claim, Held, Hold, Item, Mailbox, Pending, Push, Watcher};
-pub(crate) use message::{Detail, Head};
+pub(crate) use message::{Detail, Fan, Head};
 pub(crate) use names::{Correspondents, Departure, NameState, Release};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -24,6 +28,12 @@ pub(crate) struct SettingsState {
     /// The highest generation of any pruned session. A new address starts above it, so that no
     /// address repeats a generation and yet nothing is kept of it for ever.
     pub(crate) generation_floor: u64,
+    /// The store's number for the last record of events that was pruned.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) events_pruned: u64,
+    /// Added to those numbers wherever they are shown. A restore draws a new one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) event_offset: u64,
 }
 
 pub(crate) fn encode(value: &impl Serialize) -> String {

@@ -6,7 +6,8 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use super::{
-    Envelope, Fingerprint, LeaseRecord, NameKey, NameRecord, Now, Outcome, SessionRecord, Settings,
+    Envelope, EventRecord, Fingerprint, LeaseRecord, NameKey, NameRecord, Now, Outcome,
+    SessionRecord, Settings,
 };
 use crate::{Address, MessageId, Timestamp};
 
@@ -114,8 +115,16 @@ pub enum Query {
         /// The position.
         after: u64,
     },
-    /// Messages whose [`settled_at`](Outcome::settled_at) is at least this long ago.
+    /// Messages whose [`settled_at`](Outcome::settled_at) is at least this long ago. A store that
+    /// keeps events also fills [`Found::old_events`].
     Settled(Duration),
+    /// Sessions with an address after this text that have a
+    /// [mailbox](SessionRecord::encode_mailbox), in order. Only a `look` asks for this.
+    #[non_exhaustive]
+    Mailboxes {
+        /// The lower bound.
+        after: String,
+    },
 }
 
 impl Query {
@@ -140,6 +149,10 @@ pub struct Found {
     pub names: Vec<NameKey>,
     /// Messages, each after its position: above zero, rising as they are written, never reused.
     pub messages: Vec<(u64, MessageId)>,
+    /// The number of the last record of events to prune. Of the oldest [`limit`](Query::limit)
+    /// records, it is the one before the first that is recent, or else before the last. A record
+    /// is recent if it is younger than the query's age, and not from the future.
+    pub old_events: Option<u64>,
 }
 
 /// What a store read. A wanted record that is not here does not exist.
@@ -210,6 +223,11 @@ pub struct Changes {
     pub messages: Vec<(Envelope, Option<Fingerprint>)>,
     /// Outcomes to write, or with `None` to remove. Each message is named once.
     pub outcomes: Vec<(MessageId, Option<Outcome>)>,
+    /// Records of events to remove: all up to this number.
+    pub removed_events: Option<u64>,
+    /// Records of events to append, in order. Each gets a number above all before it, taken while
+    /// the transaction holds its locks. They only ever come with another change.
+    pub events: Vec<EventRecord>,
 }
 
 impl Changes {

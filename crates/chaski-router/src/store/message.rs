@@ -3,9 +3,9 @@
 use std::{fmt, sync::Arc};
 
 use crate::{
-    Address, MessageId, ReceiptStatus, StoreError, StoreErrorKind, Timestamp,
+    Address, Code, MessageId, ReceiptStatus, StoreError, StoreErrorKind, Timestamp,
     api::id::Digest,
-    state::{Detail, Head, decode, encode},
+    state::{Detail, Exchange, Head, decode, encode},
 };
 
 /// What was sent. It never changes, and clones share it.
@@ -61,6 +61,21 @@ impl Envelope {
         self.0.body.as_deref()
     }
 
+    /// The sender.
+    pub fn sender(&self) -> &Address {
+        &self.0.head.from
+    }
+
+    /// The receiver, if one was resolved.
+    pub fn receiver(&self) -> Option<&Address> {
+        self.0.head.to.as_ref()
+    }
+
+    /// The message that it answers.
+    pub fn reply_to(&self) -> Option<MessageId> {
+        self.0.head.reply_to
+    }
+
     pub(crate) fn head(&self) -> &Head {
         &self.0.head
     }
@@ -107,6 +122,29 @@ impl Outcome {
     /// The rest as text. A plain delivery has none.
     pub fn encode_detail(&self) -> Option<String> {
         self.detail.as_ref().map(encode)
+    }
+
+    /// A word to index, which the few outcomes have that a person should look at.
+    pub fn flag(&self) -> Option<&'static str> {
+        match self.code() {
+            Some(Code::HoldExpired) if !self.exchange().released => Some(Self::HOLD_EXPIRED),
+            _ => self.is_unanswered().then_some(Self::UNANSWERED),
+        }
+    }
+
+    pub(crate) const HOLD_EXPIRED: &str = "hold_expired";
+    pub(crate) const UNANSWERED: &str = "unanswered";
+
+    pub(crate) fn code(&self) -> Option<Code> {
+        self.detail.as_ref()?.code
+    }
+
+    pub(crate) fn exchange(&self) -> Exchange {
+        self.detail.as_ref().map(|detail| detail.exchange).unwrap_or_default()
+    }
+
+    pub(crate) fn is_unanswered(&self) -> bool {
+        self.status.is_delivered() && self.exchange().unanswered
     }
 }
 

@@ -4,8 +4,13 @@
 //! [`load`](Connection::load), once or more, then [`commit`](Connection::commit) or
 //! [`rollback`](Connection::rollback). Records are opaque: a store keeps their encoded text, and
 //! indexes the few keys that they expose.
+//!
+//! [`look`](Connection::look), [`scan`](Connection::scan) and [`events`](Connection::events) read
+//! without a lock. A store may leave them out: the router then locks to read, and a
+//! [`History`](crate::History) says that it cannot.
 
 mod batch;
+mod history;
 pub(crate) mod memory;
 mod message;
 mod records;
@@ -15,6 +20,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub use batch::{Changes, Found, Query, Snapshot, Wants};
 pub use chaski_core::{Now, Watch};
+pub use history::{EventPage, EventRecord, EventScan, Logged, Scan, ScanKey};
 pub use message::{Envelope, Fingerprint, Outcome};
 pub use records::{LeaseRecord, NameKey, NameRecord, SessionRecord, Settings};
 
@@ -64,7 +70,26 @@ pub trait Connection: Send {
     /// Ends the transaction, if one is open, without a write. It follows every error.
     async fn rollback(&mut self);
 
-    /// Makes the watch for this connection. It is called once.
+    /// Reads everything in `wants` as of one moment, with no lock, and leaves no transaction open.
+    /// None is open when it is called. `None` means that the store cannot.
+    async fn look(&mut self, wants: &Wants) -> Result<Option<Snapshot>, StoreError> {
+        let _ = wants;
+        Ok(None)
+    }
+
+    /// Reads messages of the log, in the way of [`look`](Self::look).
+    async fn scan(&mut self, scan: &Scan) -> Result<Option<Vec<Logged>>, StoreError> {
+        let _ = scan;
+        Ok(None)
+    }
+
+    /// Reads what [`Changes::events`] wrote, in the way of [`look`](Self::look).
+    async fn events(&mut self, scan: &EventScan) -> Result<Option<EventPage>, StoreError> {
+        let _ = scan;
+        Ok(None)
+    }
+
+    /// Makes the watch for this connection. It is called at most once.
     fn watch(&mut self) -> Box<dyn Watch>;
 
     /// Releases what the connection holds. No call follows.

@@ -1,8 +1,8 @@
 //! Messages in a view. A message's outcome may change only while its receiver is open.
 
-use super::{MessageSlot, View};
+use super::{Answered, MessageSlot, View};
 use crate::{
-    MessageId, Timestamp,
+    Address, MessageId, Timestamp,
     rules::Rule,
     store::{Envelope, Fingerprint, Outcome},
 };
@@ -38,14 +38,14 @@ impl View<'_> {
         }
     }
 
-    /// Whether the message was sent in this batch, so that its sender has had no answer yet.
+    /// Whether the message was sent in this batch.
     pub(crate) fn is_new(&self, id: MessageId) -> bool {
-        self.loaded(id).is_some_and(|slot| slot.is_new)
+        self.will_hear(id, Answered::AtOnce)
     }
 
-    /// Whether the message's sender will learn the result of a push that starts in this batch.
-    pub(crate) fn is_awaited(&self, id: MessageId) -> bool {
-        self.loaded(id).is_some_and(|slot| slot.awaited)
+    /// Whether the message is new, and its sender's receipt will be from no earlier than `moment`.
+    pub(crate) fn will_hear(&self, id: MessageId, moment: Answered) -> bool {
+        self.loaded(id).is_some_and(|slot| slot.answered >= Some(moment))
     }
 
     /// Appends a message to the log, in place of any stored one with its id.
@@ -53,7 +53,7 @@ impl View<'_> {
         &mut self,
         envelope: Envelope,
         fingerprint: Option<Fingerprint>,
-        awaited: bool,
+        answered: Answered,
     ) -> Rule<()> {
         let id = envelope.id();
         if self.envelope(id)?.is_some() {
@@ -65,16 +65,23 @@ impl View<'_> {
             self.fingerprints[index] = Some(self.now);
         }
         let (index, _) = self.wants.messages.insert_full(id);
-        self.messages[index] =
-            MessageSlot { envelope: Some(envelope.clone()), outcome: None, is_new: true, awaited };
+        self.messages[index] = MessageSlot {
+            envelope: Some(envelope.clone()),
+            outcome: None,
+            answered: Some(answered),
+        };
         self.changes.messages.push((envelope, fingerprint));
         Ok(())
     }
 
-    pub(crate) fn set_outcome(&mut self, id: MessageId, outcome: Option<Outcome>) {
-        if let Some(outcome) = &outcome {
-            self.effects.outcomes.push((id, outcome.clone()));
-        }
+    pub(crate) fn set_outcome(&mut self, id: MessageId, to: Option<&Address>, outcome: Outcome) {
+        self.log_outcome(id, to, &outcome);
+        self.effects.outcomes.push((id, outcome.clone()));
+        self.amend_outcome(id, Some(outcome));
+    }
+
+    /// Changes what is stored of an outcome, or removes it, and tells nobody.
+    pub(crate) fn amend_outcome(&mut self, id: MessageId, outcome: Option<Outcome>) {
         self.outcomes.insert(id, outcome);
     }
 

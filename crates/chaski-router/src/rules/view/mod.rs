@@ -1,5 +1,6 @@
 //! The records of one batch, as the rules read and change them.
 
+mod events;
 mod messages;
 mod sessions;
 mod shared;
@@ -11,7 +12,7 @@ use chaski_core::lease::Lease;
 use super::{Effects, Halt, Node, Rule, notices::Post};
 use crate::{
     Limits, MessageId, StoreError, Timestamp,
-    state::{NameState, SettingsState},
+    state::{EntryState, EventLines, NameState, SettingsState},
     store::{
         Changes, Envelope, Found, NameRecord, Now, Outcome, Query, SessionRecord, Snapshot, Wants,
     },
@@ -27,6 +28,8 @@ struct Opened {
     removed: bool,
     /// It is listed in `unfinished`.
     listed: bool,
+    /// Its entry as events last told of it, if it has been changed since.
+    logged: Option<Arc<EntryState>>,
 }
 
 enum Wanted {
@@ -40,10 +43,18 @@ struct MessageSlot {
     envelope: Option<Envelope>,
     /// The stored outcome, which one in `outcomes` overrides.
     outcome: Option<Outcome>,
-    /// It was written in this batch, so its sender has had no answer yet.
-    is_new: bool,
-    /// And that sender would wait for an adapter's result, however long it took.
-    awaited: bool,
+    /// Set if it was written in this batch.
+    answered: Option<Answered>,
+}
+
+/// As of when the sender of a new message gets its receipt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Answered {
+    /// When its rule ran, so that whatever follows in the batch needs a notice.
+    AtOnce,
+    AfterBatch,
+    /// When an adapter call that the batch starts has ended.
+    AfterAdapter,
 }
 
 /// Each list of records runs parallel to its set in the wants.
@@ -76,6 +87,10 @@ pub(crate) struct View<'a> {
     /// The outcomes to write. Settling a message needs only its mailbox, so it may not be loaded.
     outcomes: indexmap::IndexMap<MessageId, Option<Outcome>, foldhash::fast::RandomState>,
     changes: Changes,
+    events: EventLines,
+    /// Who the running rule acts for.
+    by: Option<Arc<str>>,
+    unlogged: Vec<Slot>,
 }
 
 impl<'a> View<'a> {
@@ -130,6 +145,9 @@ impl<'a> View<'a> {
             found: snapshot.found,
             outcomes: Default::default(),
             changes: Changes::default(),
+            events: EventLines::default(),
+            by: None,
+            unlogged: Vec::new(),
             wants,
         }
     }
@@ -166,6 +184,8 @@ impl<'a> View<'a> {
 
     /// The changes to commit, and what follows from them.
     pub(crate) fn into_parts(mut self) -> (Changes, Effects) {
+        self.log_entries();
+        self.changes.events = self.events.into_records(self.now);
         for Opened { mut record, changed, removed, .. } in self.opened {
             if removed {
                 self.changes.removed_sessions.push(record.address);

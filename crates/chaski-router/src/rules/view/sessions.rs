@@ -101,7 +101,7 @@ impl View<'_> {
             }
             Wanted::Loaded(record) => {
                 let slot = self.add_opened(index, SessionRecord { entry_changed: false, ..record });
-                deadlines::apply(self, slot)?;
+                self.acting_for(None, |view| deadlines::apply(view, slot))?;
                 Ok(Some(slot))
             }
         }
@@ -112,24 +112,23 @@ impl View<'_> {
         self.exclusive()?;
         self.open_any(address)?;
         let (index, _) = self.wants.sessions.insert_full(address.clone());
-        let mut record = SessionRecord {
-            address: address.clone(),
-            revision: 0,
-            entry: Arc::new(entry),
-            mailbox: Arc::default(),
-            entry_changed: true,
-            damage: None,
-        };
         let slot = match self.sessions[index] {
-            Wanted::Open(slot) => {
-                let opened = &mut self.opened[slot.0];
-                record.revision = opened.record.revision;
-                (opened.record, opened.removed) = (record, false);
-                slot
+            Wanted::Open(slot) => slot,
+            _ => {
+                let nobody = SessionRecord {
+                    address: address.clone(),
+                    revision: 0,
+                    entry: Arc::new(EntryState { forgotten: true, ..EntryState::new(0, 0) }),
+                    mailbox: Arc::default(),
+                    entry_changed: true,
+                    damage: None,
+                };
+                self.add_opened(index, nobody)
             }
-            _ => self.add_opened(index, record),
         };
-        self.change(slot);
+        *self.entry_mut(slot) = entry;
+        let opened = &mut self.opened[slot.0];
+        (opened.record.mailbox, opened.removed) = (Arc::default(), false);
         Ok(slot)
     }
 
@@ -140,6 +139,7 @@ impl View<'_> {
     }
 
     pub(crate) fn entry_mut(&mut self, slot: Slot) -> &mut EntryState {
+        self.watch_entry(slot);
         let record = self.change(slot);
         record.entry_changed = true;
         Arc::make_mut(&mut record.entry)
@@ -167,7 +167,13 @@ impl View<'_> {
 
     fn add_opened(&mut self, index: usize, record: SessionRecord) -> Slot {
         let slot = Slot(self.opened.len());
-        self.opened.push(Opened { record, changed: false, removed: false, listed: true });
+        self.opened.push(Opened {
+            record,
+            changed: false,
+            removed: false,
+            listed: true,
+            logged: None,
+        });
         self.unfinished.push_back(slot);
         self.sessions[index] = Wanted::Open(slot);
         slot

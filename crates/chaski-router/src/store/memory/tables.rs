@@ -8,6 +8,7 @@ use std::{
 use foldhash::HashMap;
 use tokio::sync::watch;
 
+use super::history::Events;
 use crate::{
     Address, MessageId, Timestamp,
     store::{
@@ -20,25 +21,27 @@ use crate::{
 pub(super) struct Tables {
     /// One for each connection, to tell it of the others' commits.
     pub(super) watches: Vec<watch::Sender<()>>,
-    settings: Settings,
+    pub(super) settings: Settings,
+    pub(super) events: Events,
     leases: BTreeMap<i64, LeaseRecord>,
     sessions: HashMap<Address, SessionRecord>,
     indexes: BTreeSet<(Key, Address)>,
     /// Sessions that are not forgotten, by whether they are live.
     listed: [BTreeMap<String, Address>; 2],
     names: BTreeMap<NameKey, NameRecord>,
-    messages: HashMap<MessageId, Stored>,
-    log: BTreeMap<u64, MessageId>,
+    pub(super) messages: HashMap<MessageId, Stored>,
+    pub(super) log: BTreeMap<u64, MessageId>,
     last_position: u64,
     uncertain: BTreeSet<u64>,
     fingerprints: HashMap<Fingerprint, Timestamp>,
     fingerprints_in_order: VecDeque<(Timestamp, Fingerprint)>,
 }
 
-struct Stored {
-    position: u64,
-    envelope: Envelope,
-    outcome: Option<Outcome>,
+pub(super) struct Stored {
+    pub(super) position: u64,
+    pub(super) envelope: Envelope,
+    pub(super) outcome: Option<Outcome>,
+    pub(super) events_after: u64,
 }
 
 /// An indexed key of a session.
@@ -131,13 +134,20 @@ impl Tables {
                 let later = self.uncertain.range((Excluded(after), Unbounded)).take(limit);
                 found.messages.extend(later.filter_map(id));
             }
+            Query::Mailboxes { after } => {
+                let used = self.sessions.values().filter(|it| it.encode_mailbox().is_some());
+                let later = used.map(SessionRecord::address).filter(|it| it.as_str() > &**after);
+                found.sessions.extend(later.cloned());
+                found.sessions.sort();
+                found.sessions.truncate(limit);
+            }
             Query::Settled(age) => {
                 let cutoff = now - *age;
                 // The log is in the order of sending, but for what a clock that was ahead stamped.
-                let is_recent =
-                    |envelope: &Envelope| envelope.sent_at() > cutoff && envelope.sent_at() <= now;
+                let is_recent = |at: Timestamp| at > cutoff && at <= now;
+                found.old_events = self.events.old(is_recent, limit);
                 let log = self.log.values().filter_map(|id| self.messages.get(id));
-                let settled = log.take_while(|it| !is_recent(&it.envelope)).filter(|it| {
+                let settled = log.take_while(|it| !is_recent(it.envelope.sent_at())).filter(|it| {
                     it.outcome.as_ref().and_then(Outcome::settled_at).unwrap_or(LATEST) <= cutoff
                 });
                 found
@@ -179,8 +189,10 @@ impl Tables {
             self.last_position += 1;
             let (id, position) = (envelope.id(), self.last_position);
             self.log.insert(position, id);
-            self.messages.insert(id, Stored { position, envelope, outcome: None });
+            let events_after = self.events.last();
+            self.messages.insert(id, Stored { position, envelope, outcome: None, events_after });
         }
+        self.events.write(changes.removed_events, changes.events);
         changes.outcomes.into_iter().for_each(|(id, outcome)| self.put_outcome(&id, outcome));
     }
 

@@ -1,0 +1,92 @@
+//! The callers' side of an ask: waiting for its outcome, and confirming the reply.
+
+use std::{pin::pin, sync::Arc};
+
+use super::{Client, client::job, command::Cost};
+use crate::{
+    Asked, Error, Message, Receipt, Receive,
+    api::outgoing::Waiting,
+    rules::{Caller, View, asks},
+};
+
+/// A caller who waits. If it is dropped, the results become ordinary mail without delay.
+struct Reservation<'a> {
+    client: &'a Client,
+    asker: &'a Caller,
+    questions: Arc<[Receipt]>,
+    is_held: bool,
+}
+
+impl Client {
+    /// Sends questions with `put`, and waits until each has an outcome or the time is up.
+    pub(crate) async fn gather(
+        &self,
+        asker: &Caller,
+        Waiting { wait, claim }: Waiting,
+        put: impl Future<Output = Result<Vec<Receipt>, Error>>,
+    ) -> Result<Vec<Asked>, Error> {
+        let (news, mut time_up) =
+            (self.signals.subscribe(&asker.address), pin!(tokio::time::sleep(wait)));
+        let mut stirred = pin!(news.notify.notified());
+        let questions: Arc<[Receipt]> = put.await?.into();
+        let mut reservation = Reservation { client: self, asker, questions, is_held: true };
+        // What was only just queued has no outcome until there is news.
+        let mut has_news =
+            reservation.questions.iter().any(|it| it.replayed || !it.status.is_waiting());
+        let all = loop {
+            let last = wait.is_zero()
+                || tokio::select! {
+                    biased;
+                    () = &mut time_up => true,
+                    () = async {}, if std::mem::take(&mut has_news) => false,
+                    () = &mut stirred => false,
+                };
+            stirred.set(news.notify.notified());
+            let options = claim.clone().unwrap_or_default();
+            if let Some(all) = reservation.collect(Cost::after(&news), options, last).await? {
+                break all;
+            }
+        };
+        reservation.is_held = false;
+        let replies: Vec<_> =
+            all.iter().filter_map(|it| it.reply.as_ref().map(Message::id)).collect();
+        if claim.is_none() && !replies.is_empty() {
+            let (caller, address, hinted) = (asker.clone(), asker.address.clone(), replies.clone());
+            let hint = move |wants: &mut crate::store::Wants| {
+                wants.add_session(&address);
+                wants.messages.extend(&hinted);
+            };
+            // The caller gets the replies either way. Unconfirmed, they turn uncertain.
+            let _ = self.write(0, hint, move |view| asks::confirm(view, &caller, &replies)).await;
+            return Ok(all.into_iter().map(|asked| Asked { claim: None, ..asked }).collect());
+        }
+        Ok(all)
+    }
+}
+
+impl Reservation<'_> {
+    async fn collect(
+        &self,
+        cost: Cost,
+        claim: Receive,
+        last: bool,
+    ) -> Result<Option<Vec<Asked>>, Error> {
+        let (asker, questions) = (self.asker.clone(), self.questions.clone());
+        let rule = move |view: &mut View<'_>| asks::collect(view, &asker, &questions, &claim, last);
+        self.client.run(cost, Some(&self.asker.address), rule).await.map_err(|error| match error {
+            // The questions were sent.
+            Error::Store(error) => error.with_unknown_outcome().into(),
+            error => error,
+        })
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        if self.is_held {
+            let (asker, questions) = (self.asker.clone(), self.questions.clone());
+            let rule = move |view: &mut View<'_>| asks::stop_waiting(view, &asker, &questions);
+            let _ = self.client.engine.follow_up(job(Cost::Write(0), |_| (), rule, |_| ()).0);
+        }
+    }
+}
