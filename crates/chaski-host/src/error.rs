@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use chaski_router as router;
+use chaski_router::{self as router, StoreErrorKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,14 @@ pub enum ErrorCode {
     StoreFailure,
     /// The store failed, and the call may have taken effect all the same.
     OutcomeUnknown,
+    /// The call needs to write, and the store is read-only.
+    ReadOnly,
+    /// Events after the given position have been pruned.
+    PositionPruned,
+    /// The given position is from before a restore, or from another store.
+    PositionUnknown,
+    /// The store's implementation is older than this call.
+    Unsupported,
 }
 
 impl ErrorCode {
@@ -44,11 +52,15 @@ impl ErrorCode {
 impl From<router::Error> for Error {
     fn from(error: router::Error) -> Self {
         use router::Error::{Input, StaleHandle, UnknownMessage, UnknownSession, WrongStatus};
-        let code = match error {
+        let code = match &error {
             _ if error.may_have_committed() => ErrorCode::OutcomeUnknown,
             Input(_) => ErrorCode::BadInput,
             UnknownSession(_) | UnknownMessage(_) => ErrorCode::NotFound,
             WrongStatus { .. } | StaleHandle(_) => ErrorCode::Refused,
+            router::Error::Store(it) if it.kind() == StoreErrorKind::ReadOnly => ErrorCode::ReadOnly,
+            router::Error::PositionPruned(_) => ErrorCode::PositionPruned,
+            router::Error::PositionUnknown(_) => ErrorCode::PositionUnknown,
+            router::Error::Unsupported(_) => ErrorCode::Unsupported,
             _ => ErrorCode::StoreFailure,
         };
         code.because(error)

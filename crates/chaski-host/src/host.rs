@@ -1,10 +1,13 @@
 //! The service over a router in this process.
 
+mod conversation;
+mod reads;
+
 use std::time::Duration;
 
 use async_trait::async_trait;
 use chaski_router::{
-    self as router, Address, Entry, Message, Receive, Registration, Router, Session, Update,
+    self as router, Address, History, Message, Outgoing, Receive, Registration, Router, Session, Update,
 };
 use chaski_tools::{MessagingTools, Shape, admitted_message};
 use serde_json::json;
@@ -18,45 +21,48 @@ const LONGEST_CLAIM: Duration = Duration::from_secs(86_400);
 /// The [`Service`] over a router in this process. Clones share the router.
 #[derive(Debug, Clone)]
 pub struct Host {
-    router: Router,
+    /// `None` if it only reads.
+    router: Option<Router>,
+    history: History,
 }
 
 impl Host {
     /// A host over a router that is running.
     pub fn new(router: Router) -> Self {
-        Self { router }
+        Self { history: router.history().clone(), router: Some(router) }
+    }
+
+    /// A host over a store that cannot be written. It reads events, sends and attention, and finds
+    /// sessions by name or address. Other calls fail with [`ErrorCode::ReadOnly`].
+    pub fn read_only(history: History) -> Self {
+        Self { router: None, history }
+    }
+
+    /// Refuses anyone but the operator while the limit `only_operator_decides` is on. A front end
+    /// asks this before what the service has no call for, such as approving or setting limits.
+    pub async fn check_may_decide(&self, caller: &Caller) -> Result<(), Error> {
+        let only_operator = self.router()?.limits().await?.only_operator_decides;
+        caller.may(Act::Decide { only_operator })
     }
 
     /// The session of the person who runs the agents, which is added if it is not live.
     pub async fn operator(&self) -> Result<Session, Error> {
-        Ok(operator::session(&self.router).await?)
+        Ok(operator::session(self.router()?).await?)
     }
 
     async fn acting_as(&self, caller: &Caller, session: &Address) -> Result<Session, Error> {
         caller.may(Act::SpeakFor(session))?;
-        Ok(self.router.session(session).await?)
+        Ok(self.router()?.session(session).await?)
     }
 
     async fn managing(&self, caller: &Caller, session: &Address) -> Result<Session, Error> {
         caller.may(Act::Manage(session))?;
-        Ok(self.router.session(session).await?)
+        Ok(self.router()?.session(session).await?)
     }
 
-    async fn entries(&self, request: Find) -> Result<Vec<Entry>, router::Error> {
-        let router = &self.router;
-        let addresses = match request {
-            Find::Name(name) => return router.holders(&name).await,
-            Find::Place(place) => return router.live_at(&place).await,
-            Find::Address(address) => vec![address],
-            Find::SenderOf(id) => vec![router.receipt(id).await?.from],
-            Find::Peers { of, after } => {
-                let page = router.session(&of).await?.peers(after.as_ref()).await?;
-                page.items.into_iter().map(|peer| peer.address).collect()
-            }
-        };
-        // Asked together, they share a transaction.
-        let entries = addresses.iter().map(|address| router.entry(address));
-        Ok(futures_util::future::try_join_all(entries).await?.into_iter().flatten().collect())
+    fn router(&self) -> Result<&Router, Error> {
+        let why = "the store is read-only, and this call needs to write to it";
+        self.router.as_ref().ok_or_else(|| ErrorCode::ReadOnly.because(why))
     }
 }
 
@@ -81,7 +87,7 @@ impl Service for Host {
         new = request.cursor.into_iter().fold(new, Registration::cursor);
         let capabilities = request.idle_signal.map(operator::capabilities);
         new = capabilities.into_iter().fold(new, Registration::capabilities);
-        Ok(self.router.register(new).await?.entry().await?.into())
+        Ok(self.router()?.register(new).await?.entry().await?.into())
     }
 
     async fn update(&self, caller: &Caller, request: Change) -> Result<Option<SessionInfo>, Error> {
@@ -149,7 +155,7 @@ impl Service for Host {
 
     async fn claim(&self, caller: &Caller, request: Take) -> Result<Option<u64>, Error> {
         let session = self.acting_as(caller, &request.session).await?;
-        let (count, time) = (request.ids.len(), self.router.limits().await?.max_ttl);
+        let (count, time) = (request.ids.len(), self.router()?.limits().await?.max_ttl);
         let wanted = Receive::new().only(request.ids).note(request.note);
         let taken = session.receive(wanted.ack_within(time.min(LONGEST_CLAIM))).await?;
         if taken.messages().len() + taken.notices().len() < count {
@@ -180,6 +186,46 @@ impl Service for Host {
             session.ack_ids(&request.messages).await?;
         }
         Ok(())
+    }
+
+    async fn ask(&self, caller: &Caller, Ask { to, draft }: Ask) -> Result<Asked, Error> {
+        let (session, question) = self.prepare(caller, draft, |it| Outgoing::to(to, it)).await?;
+        Ok(session.ask(question).await?.into())
+    }
+
+    async fn broadcast(&self, caller: &Caller, request: Broadcast) -> Result<Vec<Receipt>, Error> {
+        let address = |body| Outgoing::broadcast(request.audience.into(), body);
+        let (session, outgoing) = self.prepare(caller, request.draft, address).await?;
+        Ok(session.broadcast(outgoing).await?.into_iter().map(Into::into).collect())
+    }
+
+    async fn gather(&self, caller: &Caller, request: Broadcast) -> Result<Vec<Asked>, Error> {
+        let address = |body| Outgoing::broadcast(request.audience.into(), body);
+        let (session, question) = self.prepare(caller, request.draft, address).await?;
+        Ok(session.gather(question).await?.into_iter().map(Into::into).collect())
+    }
+
+    async fn withdraw(&self, caller: &Caller, request: Withdraw) -> Result<Receipt, Error> {
+        Ok(self.take_back(caller, request).await?.into())
+    }
+
+    async fn decide(&self, caller: &Caller, request: Decide) -> Result<Receipt, Error> {
+        Ok(self.carry_out(caller, request).await?.into())
+    }
+
+    async fn events(&self, caller: &Caller, request: EventQuery) -> Result<Events, Error> {
+        caller.may(Act::ReadHistory)?;
+        self.page_of_events(request).await
+    }
+
+    async fn sends(&self, caller: &Caller, request: SendQuery) -> Result<Sends, Error> {
+        caller.may(Act::ReadHistory)?;
+        Ok(self.history.sends(&request.into_filter()).await?.into())
+    }
+
+    async fn attention(&self, caller: &Caller) -> Result<Attention, Error> {
+        caller.may(Act::ReadHistory)?;
+        Ok(self.history.attention().await?.into())
     }
 
     async fn call_tool(&self, caller: &Caller, request: ToolCall) -> Result<ToolResult, Error> {

@@ -41,6 +41,32 @@ pub trait Service: Send + Sync {
     /// Says what became of a claim. Repeating it is harmless.
     async fn conclude(&self, caller: &Caller, request: Conclusion) -> Result<(), Error>;
 
+    /// Sends a question and waits for its reply. Repeating it goes on waiting for the same one.
+    /// The reply is only claimed: follow with [`conclude`](Self::conclude).
+    async fn ask(&self, caller: &Caller, request: Ask) -> Result<Asked, Error>;
+
+    /// Sends one message to each recipient, in one commit. Repeating it sends nothing more.
+    async fn broadcast(&self, caller: &Caller, request: Broadcast) -> Result<Vec<Receipt>, Error>;
+
+    /// Broadcasts a question, and waits as [`ask`](Self::ask) does for every recipient.
+    async fn gather(&self, caller: &Caller, request: Broadcast) -> Result<Vec<Asked>, Error>;
+
+    /// Takes back a message that is queued or held. Otherwise the receipt says how it stands.
+    async fn withdraw(&self, caller: &Caller, request: Withdraw) -> Result<Receipt, Error>;
+
+    /// Decides on a message, in the caller's name. With the limit `only_operator_decides` on, only
+    /// the operator may.
+    async fn decide(&self, caller: &Caller, request: Decide) -> Result<Receipt, Error>;
+
+    /// A page of events, for the operator. It takes no lock.
+    async fn events(&self, caller: &Caller, request: EventQuery) -> Result<Events, Error>;
+
+    /// A page of sends, for the operator. It takes no lock.
+    async fn sends(&self, caller: &Caller, request: SendQuery) -> Result<Sends, Error>;
+
+    /// The mail that needs looking at, for the operator. It takes no lock.
+    async fn attention(&self, caller: &Caller) -> Result<Attention, Error>;
+
     /// Runs one of the messaging tools as a session. Mail in the result is only claimed: follow
     /// with [`conclude`](Self::conclude).
     async fn call_tool(&self, caller: &Caller, request: ToolCall) -> Result<ToolResult, Error>;

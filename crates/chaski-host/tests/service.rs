@@ -38,6 +38,8 @@ async fn refusals(host: &Host, caller: &Caller, session: &str) -> String {
     let note = NewNote { session: it(), claim: 1, old: "a".into(), new: "b".into() };
     let end = Conclusion { session: it(), claim: None, messages: vec![], verdict: Verdict::Unseen };
     let call = ToolCall { session: it(), name: "ListAgents".into(), arguments: Default::default() };
+    let draft = || Draft::new(it(), "k", "hello");
+    let all = || Broadcast { audience: Audience::Tag("nobody".into()), draft: draft() };
     String::from_iter([
         refused(host.find(caller, Find::Address(it())).await),
         ' ',
@@ -52,6 +54,15 @@ async fn refusals(host: &Host, caller: &Caller, session: &str) -> String {
         refused(host.replace_note(caller, note).await),
         refused(host.conclude(caller, end).await),
         refused(host.call_tool(caller, call).await),
+        refused(host.ask(caller, Ask { to: "nobody".into(), draft: draft() }).await),
+        refused(host.broadcast(caller, all()).await),
+        refused(host.gather(caller, all()).await),
+        refused(host.withdraw(caller, Withdraw { session: it(), id }).await),
+        ' ',
+        refused(host.events(caller, EventQuery::default()).await),
+        refused(host.sends(caller, SendQuery::default()).await),
+        refused(host.attention(caller).await),
+        refused(host.decide(caller, Decide { id, decision: Decision::Resend }).await),
     ])
 }
 
@@ -60,13 +71,13 @@ async fn each_caller_may_do_just_what_the_table_says() {
     let host = host().await;
     let (a, child) = (Caller::Session(at("session:a")), Caller::Session(at("agent:a:child")));
     for (caller, session, expected) in [
-        (&Caller::Operator, "session:operator", "y yyyy yyyyyy"),
-        (&Caller::Agents, "session:a", "y yyyy yyyyyy"),
-        (&Caller::Agents, "session:operator", "y nnnn nnnnnn"),
-        (&a, "session:a", "n nnnn yyyyyy"),
-        (&a, "agent:a:child", "n nnnn yyyyyy"),
-        (&a, "session:b", "n nnnn nnnnnn"),
-        (&child, "session:a", "n nnnn nnnnnn"),
+        (&Caller::Operator, "session:operator", "y yyyy yyyyyyyyyy yyyy"),
+        (&Caller::Agents, "session:a", "y yyyy yyyyyyyyyy nnnn"),
+        (&Caller::Agents, "session:operator", "y nnnn nnnnnnnnnn nnnn"),
+        (&a, "session:a", "n nnnn yyyyyyyyyy nnnn"),
+        (&a, "agent:a:child", "n nnnn yyyyyyyyyy nnnn"),
+        (&a, "session:b", "n nnnn nnnnnnnnnn nnnn"),
+        (&child, "session:a", "n nnnn nnnnnnnnnn nnnn"),
     ] {
         assert_eq!(refusals(&host, caller, session).await, expected, "{caller:?} on {session}");
     }
@@ -100,4 +111,35 @@ async fn a_change_needs_the_entry_as_it_is_and_never_takes_the_operators_name() 
     assert_eq!(update(&stale, "lead").await, Ok(None));
     assert_eq!(update(&fresh, "@ Operator").await.unwrap_err().code, ErrorCode::BadInput);
     assert_eq!(update(&fresh, "lead").await.unwrap().unwrap().status, Status::Exited);
+}
+
+#[tokio::test]
+async fn a_decision_names_its_caller_and_can_be_left_to_the_operator() {
+    let host = host().await;
+    let operator = host.operator().await.unwrap();
+    let mut holding = Register::new(at("session:a"), PermissionClass::Prompts);
+    holding.inbound = Some(chaski_router::Inbound::Hold);
+    host.register(&Caller::Agents, holding).await.unwrap();
+    let (one, two) = (send(&host, "one").await, send(&host, "two").await);
+    let release =
+        async |caller, id| host.decide(caller, Decide { id, decision: Decision::Release }).await;
+    let a = Caller::Session(at("session:a"));
+    release(&a, one).await.unwrap();
+
+    let mut limits = operator.router().limits().await.unwrap();
+    limits.only_operator_decides = true;
+    operator.router().set_limits(limits).await.unwrap();
+    for caller in [&a, &Caller::Agents] {
+        assert_eq!(release(caller, two).await.unwrap_err().code, ErrorCode::Refused);
+    }
+    release(&Caller::Operator, two).await.unwrap();
+
+    let reader = Host::read_only(operator.router().history().clone());
+    for (id, by) in [(one, "session:a"), (two, "session:operator")] {
+        let mut query = EventQuery::default();
+        query.message = Some(id);
+        let events = reader.events(&Caller::Operator, query).await.unwrap().items;
+        assert_eq!(Vec::from_iter(events.iter().map(|it| it.by.as_deref())), [None, Some(by)]);
+    }
+    assert_eq!(reader.operator().await.unwrap_err().code, ErrorCode::ReadOnly);
 }

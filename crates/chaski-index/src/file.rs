@@ -2,14 +2,14 @@
 
 use std::{fs, io, path::Path, time::Duration};
 
-use chaski_router::{LogEntry, MessageId};
+use chaski_router::MessageId;
 use sqlx::{ConnectOptions, Connection, SqliteConnection, sqlite::SqliteConnectOptions};
 
-use crate::{error::Fault, words};
+use crate::{error::Fault, source::Text, words};
 
 /// "chIx", and the version of the schema and of [`words::spaced`].
 const APPLICATION_ID: i64 = 0x6368_4978;
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 
 const SCHEMA: &str = "
     CREATE VIRTUAL TABLE words USING fts5(
@@ -17,7 +17,7 @@ const SCHEMA: &str = "
         tokenize = 'unicode61 remove_diacritics 2');
     CREATE TABLE sends (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
     PRAGMA application_id = 0x63684978;
-    PRAGMA user_version = 1;";
+    PRAGMA user_version = 2;";
 
 /// The file, under its write lock. Dropping it takes back all since the last `save`.
 pub(crate) struct IndexFile(SqliteConnection);
@@ -67,21 +67,20 @@ impl IndexFile {
         last.fetch_optional(&mut self.0).await?.map(decode).transpose()
     }
 
-    pub(crate) async fn add(&mut self, entries: &[LogEntry]) -> Result<(), Fault> {
+    pub(crate) async fn add(&mut self, entries: &[Text]) -> Result<(), Fault> {
         // A key that is used again after pruning gives its id to a new message. Words that have
         // lost their row here match nothing.
         let mut sends = sqlx::QueryBuilder::new("REPLACE INTO sends (position, id) ");
         sends.push_values(entries, |mut row, entry| {
-            row.push_bind(entry.position.cast_signed()).push_bind(entry.receipt.id.to_string());
+            row.push_bind(entry.position.cast_signed()).push_bind(entry.id.to_string());
         });
         sends.build().execute(&mut self.0).await?;
 
         let mut texts = sqlx::QueryBuilder::new("INSERT INTO words (rowid, summary, body) ");
-        texts.push_values(entries, |mut row, LogEntry { position, message, .. }| {
-            let message = message.as_ref();
+        texts.push_values(entries, |mut row, Text { position, summary, body, .. }| {
             row.push_bind(position.cast_signed())
-                .push_bind(message.and_then(|it| it.summary()).map(words::spaced))
-                .push_bind(message.map(|it| words::spaced(it.body())));
+                .push_bind(summary.as_deref().map(words::spaced))
+                .push_bind(body.as_deref().map(words::spaced));
         });
         texts.build().execute(&mut self.0).await?;
         Ok(())

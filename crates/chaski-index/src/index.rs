@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use chaski_router::{Error, Message, Router};
+use chaski_router::{History, Message, MessageId, Router};
 
-use crate::{IndexError, error::Fault, file::IndexFile, words};
+use crate::{IndexError, error::Fault, file::IndexFile, source::Source, words};
 
 const MAX_TEXT_CHARS: usize = 1000;
 /// Pages of the log in one transaction.
@@ -13,7 +13,7 @@ const PAGES_A_COMMIT: usize = 32;
 /// The search index of one store. It holds no file open between calls, and processes may share it.
 #[derive(Debug, Clone)]
 pub struct Index {
-    router: Router,
+    source: Source,
     path: PathBuf,
 }
 
@@ -21,7 +21,13 @@ impl Index {
     /// The index of `router`'s store, kept at `path`. The file is the index's own: it is made on
     /// first use, readable by its owner alone, and replaced when it cannot be read.
     pub fn new(router: Router, path: impl Into<PathBuf>) -> Self {
-        Self { router, path: path.into() }
+        let source = Source { history: router.history().clone(), fallback: Some(router) };
+        Self { source, path: path.into() }
+    }
+
+    /// Like [`new`](Self::new), with no router, as for a store that is read-only.
+    pub fn of_history(history: History, path: impl Into<PathBuf>) -> Self {
+        Self { source: Source { history, fallback: None }, path: path.into() }
     }
 
     /// Up to `limit` messages whose summary or body holds every word of `text`, newest first.
@@ -29,6 +35,15 @@ impl Index {
     /// It reads what is new in the store first. `text` has up to 1,000 characters and no syntax:
     /// case, accents and punctuation are ignored.
     pub async fn search(&self, text: &str, limit: usize) -> Result<Vec<Message>, IndexError> {
+        let mut hits = Vec::new();
+        for id in self.search_ids(text, limit).await? {
+            hits.extend(self.source.message(id).await?);
+        }
+        Ok(hits)
+    }
+
+    /// Like [`search`](Self::search), for a caller that reads the messages one at a time.
+    pub async fn search_ids(&self, text: &str, limit: usize) -> Result<Vec<MessageId>, IndexError> {
         let length = text.chars().count();
         if length > MAX_TEXT_CHARS {
             return Err(IndexError::TooLong { length, limit: MAX_TEXT_CHARS });
@@ -54,7 +69,7 @@ impl Index {
     }
 
     /// Updates and perhaps searches, once more on a new file if this one is damaged.
-    async fn mending(&self, search: Search<'_>) -> Result<(usize, Vec<Message>), IndexError> {
+    async fn mending(&self, search: Search<'_>) -> Result<(usize, Vec<MessageId>), IndexError> {
         match self.visit(search).await {
             Err(fault) if fault.is_damage() => {
                 self.delete()?;
@@ -65,7 +80,7 @@ impl Index {
         .map_err(|fault| self.error(fault))
     }
 
-    async fn visit(&self, search: Search<'_>) -> Result<(usize, Vec<Message>), Fault> {
+    async fn visit(&self, search: Search<'_>) -> Result<(usize, Vec<MessageId>), Fault> {
         let mut file = IndexFile::open(&self.path).await?;
         self.drop_stale(&mut file).await?;
         let added = self.feed(&mut file).await?;
@@ -81,11 +96,10 @@ impl Index {
     /// have the index's last send in its place, as when it was replaced or restored.
     async fn drop_stale(&self, file: &mut IndexFile) -> Result<(), Fault> {
         let Some((position, id)) = file.last().await? else { return Ok(()) };
-        let there = self.router.log(position - 1).await?;
-        if there.first().is_none_or(|it| (it.position, it.receipt.id) != (position, id)) {
+        if self.source.first(position - 1).await? != Some((position, id)) {
             return file.remove(0, position).await;
         }
-        let oldest = self.router.log(0).await?.first().map_or(1, |entry| entry.position);
+        let oldest = self.source.first(0).await?.map_or(1, |(position, _)| position);
         file.remove(0, oldest - 1).await
     }
 
@@ -94,12 +108,12 @@ impl Index {
         loop {
             for _ in 0..PAGES_A_COMMIT {
                 let after = file.last().await?.map_or(0, |(position, _)| position);
-                let entries = self.router.log(after).await?;
+                let entries = self.source.page(after).await?;
                 if entries.is_empty() {
                     return Ok(added);
                 }
                 file.add(&entries).await?;
-                added += entries.iter().filter(|entry| entry.message.is_some()).count();
+                added += entries.iter().filter(|entry| entry.body.is_some()).count();
             }
             file.save().await?;
         }
@@ -110,7 +124,7 @@ impl Index {
         file: &mut IndexFile,
         query: &str,
         limit: usize,
-    ) -> Result<Vec<Message>, Fault> {
+    ) -> Result<Vec<MessageId>, Fault> {
         let (mut hits, mut before) = (Vec::new(), i64::MAX.cast_unsigned());
         loop {
             let page = file.matches(query, before).await?;
@@ -122,12 +136,9 @@ impl Index {
                     return Ok(hits);
                 }
                 before = position;
-                match self.router.message(id).await {
-                    Ok(Some(message)) => hits.push(message),
-                    Ok(None) | Err(Error::UnknownMessage(_)) => {
-                        file.remove(position, position).await?
-                    }
-                    Err(error) => return Err(error.into()),
+                match self.source.message(id).await? {
+                    Some(_) => hits.push(id),
+                    None => file.remove(position, position).await?,
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! Full-text search over a store's messages, in a SQLite file that can be thrown away.
 //!
-//! The index is fed from the router's log, and holds only words and ids: every hit is read from
+//! The index is fed from the store's log, without a lock, and holds only words and ids: every hit is read from
 //! the store. A file that is missing, damaged or left from another store is built again. The
 //! router never reads it.
 //!
@@ -27,7 +27,9 @@
 mod error;
 mod file;
 mod index;
+mod source;
 mod words;
 
 pub use error::IndexError;
 pub use index::Index;
+pub use words::excerpt;

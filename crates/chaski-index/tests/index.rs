@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf, time::Duration};
 
-use chaski_index::{Index, IndexError};
+use chaski_index::{Index, IndexError, excerpt};
 use chaski_router::*;
 use sqlx::{ConnectOptions, sqlite::SqliteConnectOptions};
 
@@ -17,8 +17,12 @@ struct World {
 
 impl World {
     async fn with(bodies: &[&str]) -> Self {
+        Self::on(|store| store, bodies).await
+    }
+
+    async fn on<S: store::Store>(wrap: fn(MemoryStore) -> S, bodies: &[&str]) -> Self {
         let (clock, folder) = (ManualClock::new(), tempfile::tempdir().unwrap());
-        let router = Router::start(MemoryStore::with_clock(clock.clone())).await.unwrap();
+        let router = Router::start(wrap(MemoryStore::with_clock(clock.clone()))).await.unwrap();
         let join = |id| Registration::new(Address::session(id).unwrap(), PermissionClass::Prompts);
         let ann = router.register(join("ann")).await.unwrap();
         let bob = router.register(join("bob").name("bob")).await.unwrap();
@@ -132,4 +136,70 @@ async fn a_send_that_was_first_refused_is_found_once_a_retry_is_accepted() {
     assert_eq!(world.find("late").await.len(), 0);
     world.deliver(late.retry()).await;
     assert_eq!(world.find("late").await, ["late"]);
+}
+
+#[tokio::test]
+async fn words_are_found_across_punctuation_and_the_match_is_shown() {
+    let bodies =
+        ["don't re-run it", "a rerun of 1,000", "ok\u{2714}\u{fe0f}built🦀fast", "lexer and the Pärser"];
+    let world = World::with(&bodies).await;
+    for (text, expected) in [
+        ("dont", &[0][..]),
+        ("rerun", &[1, 0]),
+        ("re-run", &[1, 0]),
+        ("1000", &[1]),
+        ("fast built", &[2]),
+        ("parser,lexer", &[3]),
+        ("parser/other", &[]),
+    ] {
+        let found = world.find(text).await;
+        assert_eq!(found, Vec::from_iter(expected.iter().map(|at| bodies[*at])), "{text}");
+        assert!(found.iter().all(|body| excerpt(body, text).as_ref() == Some(body)), "{text}");
+    }
+    let long = format!("{} needle {}", "é".repeat(500), "ü".repeat(500));
+    let shown = format!("…{} needle {}…", "é".repeat(19), "ü".repeat(43));
+    assert_eq!(excerpt(&long, "NEEDLE"), Some(shown));
+}
+
+/// A store with only the methods that the first release had.
+struct Older<T>(T);
+
+#[async_trait]
+impl store::Store for Older<MemoryStore> {
+    async fn connect(&self) -> Result<Box<dyn store::Connection>, StoreError> {
+        Ok(Box::new(Older(self.0.connect().await?)))
+    }
+}
+
+#[async_trait]
+impl store::Connection for Older<Box<dyn store::Connection>> {
+    async fn load(&mut self, wants: &store::Wants) -> Result<store::Snapshot, StoreError> {
+        self.0.load(wants).await
+    }
+
+    async fn envelopes(&mut self, ids: &[MessageId]) -> Result<Vec<store::Envelope>, StoreError> {
+        self.0.envelopes(ids).await
+    }
+
+    async fn commit(&mut self, changes: store::Changes) -> Result<(), StoreError> {
+        self.0.commit(changes).await
+    }
+
+    async fn rollback(&mut self) {
+        self.0.rollback().await;
+    }
+
+    fn watch(&mut self) -> Box<dyn store::Watch> {
+        self.0.watch()
+    }
+}
+
+#[tokio::test]
+async fn a_store_that_cannot_read_without_a_lock_is_still_searched() {
+    let world = World::on(Older, &["one fish"]).await;
+    let refused = world.ann.router().history().sends(&Filter::new()).await;
+    assert!(matches!(refused, Err(Error::Unsupported(_))));
+    assert_eq!(world.find("fish").await, ["one fish"]);
+    world.deliver(Outgoing::to("bob", "two fish")).await;
+    assert_eq!(world.find("fish").await, ["two fish", "one fish"]);
 }

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::{Filter, History};
 use crate::{
-    Error, MessageId, Receipt, Timestamp,
-    rules::damage,
+    Error, Message, MessageId, Receipt, Timestamp,
+    rules::{damage, reads},
     store::{Logged, Scan, ScanKey, Snapshot, Wants},
 };
 
@@ -79,6 +79,16 @@ impl History {
     pub async fn sent(&self, id: MessageId) -> Result<Sent, Error> {
         let found = self.line.scan(Scan::of(ScanKey::Ids(vec![id]), 1)).await?;
         self.show(found, true).await?.pop().ok_or(Error::UnknownMessage(id))
+    }
+
+    /// Like [`Router::message`](crate::Router::message).
+    pub async fn message(&self, id: MessageId) -> Result<Option<Message>, Error> {
+        let found = self.line.scan(Scan::of(ScanKey::Ids(vec![id]), 1)).await?;
+        let sent = self.show(found, false).await?.pop().ok_or(Error::UnknownMessage(id))?;
+        let mut wants = Wants::default();
+        wants.messages.extend([id]);
+        let stored = self.line.look(wants).await?.messages.pop();
+        Ok(reads::show(stored.ok_or(Error::UnknownMessage(id))?.0, sent.receipt.attempt))
     }
 
     async fn fill_page(

@@ -81,7 +81,7 @@ pub(crate) fn message(view: &mut View<'_>, id: MessageId) -> Rule<Option<Message
     Ok(show(envelope, attempt))
 }
 
-pub(super) fn show(envelope: Envelope, attempt: u32) -> Option<Message> {
+pub(crate) fn show(envelope: Envelope, attempt: u32) -> Option<Message> {
     let to = envelope.head().to.clone().filter(|_| envelope.body().is_some())?;
     Some(Message { envelope, to, attempt })
 }
