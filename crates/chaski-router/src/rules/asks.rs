@@ -28,7 +28,12 @@ pub(super) fn begin(view: &mut View<'_>, slot: Slot, id: MessageId, is_awaited: 
 }
 
 /// Names the reply or notice that says what came of an ask, in place of any earlier notice.
-pub(super) fn set_result(view: &mut View<'_>, slot: Slot, question: MessageId, result: MessageId) {
+pub(super) fn set_result(
+    view: &mut View<'_>,
+    slot: Slot,
+    question: MessageId,
+    result: Option<MessageId>,
+) {
     let Some(earlier) = view[slot].mailbox.asking(question).map(|ask| ask.result) else { return };
     let mailbox = view.mailbox_mut(slot);
     // A question can turn uncertain after it was answered, and the reply is what counts.
@@ -36,11 +41,7 @@ pub(super) fn set_result(view: &mut View<'_>, slot: Slot, question: MessageId, r
         return;
     }
     mailbox.notices.retain(|it| it.claim.is_some() || Some(it.notice.id) != earlier);
-    mailbox
-        .asks
-        .iter_mut()
-        .filter(|ask| ask.id == question)
-        .for_each(|it| it.result = Some(result));
+    mailbox.asks.iter_mut().filter(|ask| ask.id == question).for_each(|it| it.result = result);
 }
 
 pub(super) fn expire(mailbox: &mut Mailbox, now: Timestamp) {
@@ -104,9 +105,8 @@ pub(crate) fn collect(
     if !last && all.iter().any(|asked| asked.outcome == AskOutcome::Waiting) {
         for asked in all.iter().filter(|asked| asked.outcome == AskOutcome::Waiting) {
             begin(view, slot, asked.receipt.id, true);
-            if let Some(held) = &asked.reply_receipt {
-                set_result(view, slot, asked.receipt.id, held.id);
-            }
+            // This drops the notice of a doubt that is over, so that the next look writes nothing.
+            set_result(view, slot, asked.receipt.id, asked.reply_receipt.as_ref().map(|it| it.id));
         }
         return Ok(None);
     }

@@ -66,7 +66,7 @@ fn add(view: &mut View<'_>, slot: Slot, kind: NoticeKind, depth: u32) {
     | NoticeKind::Unanswered { message, .. }
     | NoticeKind::ReplyStopped { message, .. } = new.notice.kind
     {
-        asks::set_result(view, slot, message, new.notice.id);
+        asks::set_result(view, slot, message, Some(new.notice.id));
     }
     let notices = &mut view.mailbox_mut(slot).notices;
     notices.push(new);

@@ -72,7 +72,7 @@ pub(super) fn owe(view: &mut View<'_>, slot: Slot, item: &Item) {
 pub(super) fn accepted(view: &mut View<'_>, answering: &Answering, asker: Slot) {
     if answering.exchange.is_ask {
         link(view, answering);
-        asks::set_result(view, asker, answering.question.id(), answering.reply);
+        asks::set_result(view, asker, answering.question.id(), Some(answering.reply));
     }
 }
 
