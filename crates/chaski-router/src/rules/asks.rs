@@ -73,7 +73,10 @@ pub(super) fn forget(view: &mut View<'_>, slot: Slot, ids: &[MessageId]) {
 pub(crate) fn stop_waiting(view: &mut View<'_>, asker: &Caller, questions: &[Receipt]) -> Rule<()> {
     let slot = view.open_caller(asker)?;
     for question in questions {
-        if view[slot].mailbox.asking(question.id).is_some_and(|it| it.reserved_until.is_some()) {
+        let Some(ask) = own_ask(&view[slot].mailbox, question).cloned() else { continue };
+        if ask.reserved_until.is_some() {
+            // Another caller may wait under the same key, and must reserve the result again.
+            view.effects.stirred.extend(ask.result.is_none().then(|| asker.address.clone()));
             begin(view, slot, question.id, false);
         }
     }
@@ -93,7 +96,7 @@ pub(crate) fn collect(
     pull::check(view, claim)?;
     let mailbox = &view[slot].mailbox;
     let is_open = |question: &Receipt| {
-        let ask = mailbox.asking(question.id).filter(|_| question.code != Some(Code::KeyReused));
+        let ask = own_ask(mailbox, question);
         ask.is_some_and(|ask| ask.result.is_none_or(|id| mailbox.held_index(id).is_some()))
     };
     if !last && questions.iter().any(is_open) {
@@ -113,6 +116,11 @@ pub(crate) fn collect(
     hand_over(view, slot, &mut all, claim);
     stop_waiting(view, asker, questions)?;
     Ok(Some(all))
+}
+
+/// A caller that reused a key has no part in the ask that stands under it.
+fn own_ask<'a>(mailbox: &'a Mailbox, question: &Receipt) -> Option<&'a Asking> {
+    mailbox.asking(question.id).filter(|_| question.code != Some(Code::KeyReused))
 }
 
 /// Renews each reservation that is half spent.
@@ -172,8 +180,7 @@ fn hand_over(view: &mut View<'_>, slot: Slot, all: &mut [Asked], options: &Recei
     let to = view[slot].address.clone();
     let mut picked =
         Picked { to, items: items.copied().collect(), notices: Vec::new(), token: None };
-    let told = all.iter().filter(|asked| asked.receipt.code != Some(Code::KeyReused));
-    let told: Vec<_> = told.filter_map(|asked| mailbox.asking(asked.receipt.id)?.result).collect();
+    let told: Vec<_> = all.iter().filter_map(|it| own_ask(mailbox, &it.receipt)?.result).collect();
     if mailbox.notices.iter().any(|it| told.contains(&it.notice.id)) {
         view.mailbox_mut(slot)
             .notices
