@@ -39,9 +39,10 @@ impl MessageId {
         Self(Digest::of(&[b"b", self.as_bytes(), &(index as u64).to_le_bytes()]))
     }
 
-    /// The id of the one copy that a resend of this message makes.
-    pub(crate) fn copy(self) -> Self {
-        Self(Digest::of(&[b"c", self.as_bytes()]))
+    /// The id of the one copy that a resend of this message makes. The copy can outlast the
+    /// message, whose id may then be used again, so the time of sending is part of it.
+    pub(crate) fn copy(self, sent_at: crate::Timestamp) -> Self {
+        Self(Digest::of(&[b"c", self.as_bytes(), &sent_at.as_millis().to_le_bytes()]))
     }
 
     pub(crate) fn write_hex(&self, text: &mut String) {

@@ -8,9 +8,9 @@ use crate::{
 };
 
 pub(crate) fn resend(view: &mut View<'_>, id: MessageId) -> Rule<Receipt> {
-    let copy = id.copy();
-    view.load_messages([id, copy])?;
     let original = view.envelope(id)?.ok_or(Error::UnknownMessage(id))?;
+    let copy = id.copy(original.sent_at());
+    view.load_messages([copy])?;
     let status = reads::locate(view, &original)?.receipt.status;
     let expired = view.outcome(id).filter(|it| it.code() == Some(Code::HoldExpired)).cloned();
     let (Some(mut expired), Some(to)) = (expired, original.receiver()) else {
