@@ -175,7 +175,8 @@ impl Engine {
         &mut self,
         batch: &mut [Command],
     ) -> Result<Option<Plan>, StoreError> {
-        if batch.iter().any(|command| command.cost() != Cost::Read) {
+        // The commit that claimed an unseen pull may still be under way, which only a lock shows.
+        if !self.unseen.is_empty() || batch.iter().any(|command| command.cost() != Cost::Read) {
             return Ok(None);
         }
         for _ in 0..MAX_ROUNDS {
