@@ -6,9 +6,9 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::History;
 use crate::{
-    Error, Event, MessageId, ReceiptStatus,
+    Error, Event, MessageId,
     state::{POSITIONS_A_RECORD, read_events},
-    store::{EventPage, EventScan, Scan, ScanKey},
+    store::{EventPage, EventScan, Logged, Scan, ScanKey},
 };
 
 const RECORDS_A_PAGE: usize = 128;
@@ -49,7 +49,10 @@ impl History {
     /// The events of one message that are still kept, oldest first.
     pub async fn timeline(&self, id: MessageId) -> Result<Vec<Event>, Error> {
         let logged = self.line.scan(Scan::of(ScanKey::Ids(vec![id]), 1)).await?.pop();
-        let mut after = logged.ok_or(Error::UnknownMessage(id))?.events_after;
+        let Logged { events_after: mut after, outcome, .. } =
+            logged.ok_or(Error::UnknownMessage(id))?;
+        // A refusal that was retried is final too, so only this very ending stops the search.
+        let ending = outcome.filter(|it| it.status.is_final()).map(|it| (it.status, it.code()));
         let (mut events, mut width) = (Vec::new(), 16);
         loop {
             let scan = EventScan { message: Some(id), ..between(after, after + width) };
@@ -59,8 +62,8 @@ impl History {
                 Some((number, _)) if page.records.len() == RECORDS_A_PAGE => *number,
                 _ => (after + width).max(page.settings.0.events_pruned),
             };
-            let status = events.last().and_then(Event::receipt_status);
-            if after >= page.complete_through || status.is_some_and(ReceiptStatus::is_final) {
+            let last = events.last().and_then(|it| Some((it.receipt_status()?, it.code)));
+            if after >= page.complete_through || (last.is_some() && last == ending) {
                 return Ok(events);
             }
             width = (width * 4).min(WIDEST_SEARCH);
@@ -84,7 +87,8 @@ impl History {
             }
         };
         if after > 0 {
-            if number < offset || after > (page.last + offset) * POSITIONS_A_RECORD {
+            let latest = page.last.max(page.complete_through) + offset;
+            if number < offset || after > latest * POSITIONS_A_RECORD {
                 return Err(Error::PositionUnknown(after));
             }
             if number < page.settings.0.events_pruned + offset {
