@@ -63,7 +63,7 @@ impl Session {
     /// The reply comes here, ahead of other mail, and not to an adapter or a pull. If nobody waits
     /// for it, it is ordinary mail. Asking again under the same key, from any process, sends
     /// nothing and goes on waiting, or reads the same reply. Do that after a crash, an error or a
-    /// dropped future.
+    /// dropped future: the reply is confirmed just before this returns, so it may be `delivered`.
     ///
     /// ```
     /// # use std::time::Duration;

@@ -4,9 +4,9 @@ use std::{mem::take, time::Duration};
 
 use super::{
     Engine,
-    client::Unread,
     command::{Command, Reply, Ticket, Upkeep},
     decide::{Decision, Plan, REVISIT_PAGE},
+    unread::Unread,
     waiters::{Until, Waiter},
 };
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
     rules::{
         Halt, Rule, Stage,
         claims::Picked,
+        pull::Pulled,
         reads::{self, Located},
     },
 };
@@ -82,11 +83,11 @@ impl Engine {
     }
 
     fn answer_pull(&mut self, command: Command, picked: Rule<Picked>, plan: &Plan) {
-        let Command::Receive { caller, reply, .. } = command else { return };
+        let Command::Receive { reply, .. } = command else { return };
         let result = picked.map_err(Halt::into_error).and_then(|picked| {
             let delivery = picked.deliver(|id| plan.envelopes.get(&id).cloned());
             let delivery = delivery.ok_or_else(reads::missing_envelope)?;
-            Ok(Unread::new(delivery, caller, self.submitter.clone()))
+            Ok(Unread::new(delivery, Pulled::of_picked(&picked), self))
         });
         if let Err(Ok(mut unread)) = reply.send(result)
             && let Some(pulled) = unread.take_claim()

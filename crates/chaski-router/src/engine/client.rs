@@ -25,7 +25,7 @@ use super::{
 use crate::{
     Address, Delivery, Error, History, MessageId, Receipt, Receive, RecoveryReport, Registration,
     RouterBuilder, Selector,
-    rules::{Caller, Halt, Node, Rule, Stage, View, directory, pull, request::Request},
+    rules::{Caller, Halt, Node, Rule, Stage, View, directory, request::Request},
     store::{Connection, Wants},
 };
 
@@ -141,10 +141,10 @@ impl Client {
         hint: impl Fn(&mut Wants) + Send + 'static,
         rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
     ) -> Result<T, Error> {
-        self.ask(job(Cost::Write(bytes), hint, rule, |_| ())).await
+        self.ask(job(Cost::Write(bytes), hint, rule, |_, it| it)).await
     }
 
-    pub(super) async fn run<T: Send + 'static>(
+    async fn run<T: Send + 'static>(
         &self,
         cost: Cost,
         session: Option<&Address>,
@@ -152,7 +152,7 @@ impl Client {
     ) -> Result<T, Error> {
         let session = session.cloned();
         let hint = move |wants: &mut Wants| session.iter().for_each(|it| wants.add_session(it));
-        self.ask(job(cost, hint, rule, |_| ())).await
+        self.ask(job(cost, hint, rule, |_, it| it)).await
     }
 
     pub(crate) async fn register(
@@ -166,8 +166,9 @@ impl Client {
             Cost::Write(0),
             move |wants| directory::hint(&for_hint, wants),
             move |view| view.acting_for(by.clone(), |view| directory::register(view, &for_rule)),
-            move |engine| {
+            move |engine, generation| {
                 engine.calls.host(registration.address.clone(), registration.adapter.clone());
+                generation
             },
         ))
         .await
@@ -206,7 +207,7 @@ impl Client {
             let (reply, answer) = oneshot::channel();
             let command =
                 Command::Receive { caller: caller.clone(), options: options.clone(), cost, reply };
-            async { self.ask((command, answer)).await?.read() }
+            async { Ok(self.ask((command, answer)).await?.read()) }
         };
         self.until(&caller.address, options.wait, pull, |mail| !mail.is_empty()).await
     }
@@ -255,7 +256,7 @@ impl Client {
         answered(answer).await
     }
 
-    async fn ask<T>(&self, (command, answer): (Command, Answer<T>)) -> Result<T, Error> {
+    pub(super) async fn ask<T>(&self, (command, answer): (Command, Answer<T>)) -> Result<T, Error> {
         self.engine.submit(command).await.map_err(|_| Error::Closed)?;
         answered(answer).await
     }
@@ -269,46 +270,15 @@ async fn answered<T>(answer: Answer<T>) -> Result<T, Error> {
     answer.await.map_err(|_| Error::Closed)?
 }
 
-pub(super) fn job<T: Send + 'static>(
+pub(super) fn job<T: Send + 'static, U: Send + 'static>(
     cost: Cost,
     hint: impl Fn(&mut Wants) + Send + 'static,
     rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
-    after: impl FnOnce(&mut Engine) + Send + 'static,
-) -> (Command, Answer<T>) {
+    after: impl FnOnce(&mut Engine, T) -> U + Send + 'static,
+) -> (Command, Answer<U>) {
     let (reply, answer) = oneshot::channel();
     (
         Command::Job(Box::new(Call { cost, hint, rule, after, result: Err(Halt::Miss), reply })),
         answer,
     )
-}
-
-/// A pulled delivery on its way to its caller. If it is dropped unread, it goes back to the queue.
-pub(crate) struct Unread {
-    delivery: Option<Delivery>,
-    caller: Caller,
-    engine: Submitter<Command>,
-}
-
-impl Unread {
-    pub(super) fn new(delivery: Delivery, caller: Caller, engine: Submitter<Command>) -> Self {
-        Self { delivery: Some(delivery), caller, engine }
-    }
-
-    /// Its claim, which the caller must now put back.
-    pub(super) fn take_claim(&mut self) -> Option<pull::Pulled> {
-        pull::Pulled::of(&self.delivery.take()?, &self.caller).ok()?
-    }
-
-    fn read(mut self) -> Result<Delivery, Error> {
-        self.delivery.take().ok_or(Error::Closed)
-    }
-}
-
-impl Drop for Unread {
-    fn drop(&mut self) {
-        if let Some(pulled) = self.take_claim() {
-            let put_back = move |engine: &mut Engine| engine.put_back(pulled);
-            let _ = self.engine.follow_up(Command::Control(Box::new(put_back)));
-        }
-    }
 }

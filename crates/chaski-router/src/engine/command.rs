@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 
-use super::{Engine, client::Unread, signals::News};
+use super::{Engine, signals::News, unread::Unread};
 use crate::{
-    Error, Limits, MessageId, Receipt, Receive, RecoveryReport,
+    Delivery, Error, Limits, MessageId, Receipt, Receive, RecoveryReport,
     rules::{Caller, Halt, Rule, View, push::Handed, request::Request},
     store::Wants,
 };
@@ -37,7 +37,7 @@ pub(crate) enum Command {
         caller: Caller,
         options: Receive,
         cost: Cost,
-        reply: Reply<Unread>,
+        reply: Reply<Unread<Delivery>>,
     },
     Handed(Handed),
     Tick {
@@ -109,22 +109,23 @@ pub(crate) trait Job: Send {
     fn fail(self: Box<Self>, error: Error);
 }
 
-pub(super) struct Call<H, R, A, T> {
+pub(super) struct Call<H, R, A, T, U> {
     pub(super) cost: Cost,
     pub(super) hint: H,
     pub(super) rule: R,
-    /// Runs on the engine once the rule's changes are committed.
+    /// Runs on the engine once the rule's changes are committed, and makes the answer.
     pub(super) after: A,
     pub(super) result: Rule<T>,
-    pub(super) reply: Reply<T>,
+    pub(super) reply: Reply<U>,
 }
 
-impl<H, R, A, T> Job for Call<H, R, A, T>
+impl<H, R, A, T, U> Job for Call<H, R, A, T, U>
 where
     H: Fn(&mut Wants) + Send,
     R: Fn(&mut View<'_>) -> Rule<T> + Send,
-    A: FnOnce(&mut Engine) + Send,
+    A: FnOnce(&mut Engine, T) -> U + Send,
     T: Send,
+    U: Send,
 {
     fn cost(&self) -> Cost {
         self.cost
@@ -139,10 +140,8 @@ where
     }
 
     fn answer(self: Box<Self>, engine: &mut Engine) {
-        if self.result.is_ok() {
-            (self.after)(engine);
-        }
-        let _ = self.reply.send(self.result.map_err(Halt::into_error));
+        let Self { result, after, reply, .. } = *self;
+        let _ = reply.send(result.map(|it| after(engine, it)).map_err(Halt::into_error));
     }
 
     fn fail(self: Box<Self>, error: Error) {

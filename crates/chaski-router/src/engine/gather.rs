@@ -2,11 +2,12 @@
 
 use std::{pin::pin, sync::Arc};
 
-use super::{Client, client::job, command::Cost};
+use super::{Client, Engine, client::job, command::Cost, unread::Unread};
 use crate::{
     Asked, Error, Message, Receipt, Receive,
     api::outgoing::Waiting,
-    rules::{Caller, View, asks},
+    rules::{Caller, View, asks, pull::Pulled},
+    store::Wants,
 };
 
 /// A caller who waits. If it is dropped, the results become ordinary mail without delay.
@@ -49,18 +50,22 @@ impl Client {
         };
         reservation.is_held = false;
         let replies: Vec<_> =
-            all.iter().filter_map(|it| it.reply.as_ref().map(Message::id)).collect();
+            all.mail.iter().filter_map(|it| it.reply.as_ref().map(Message::id)).collect();
         if claim.is_none() && !replies.is_empty() {
             let (caller, address, hinted) = (asker.clone(), asker.address.clone(), replies.clone());
-            let hint = move |wants: &mut crate::store::Wants| {
+            let hint = move |wants: &mut Wants| {
                 wants.add_session(&address);
                 wants.messages.extend(&hinted);
             };
             // The caller gets the replies either way. Unconfirmed, they turn uncertain.
             let _ = self.write(0, hint, move |view| asks::confirm(view, &caller, &replies)).await;
-            return Ok(all.into_iter().map(|asked| Asked { claim: None, ..asked }).collect());
+            return Ok(all
+                .read()
+                .into_iter()
+                .map(|asked| Asked { claim: None, ..asked })
+                .collect());
         }
-        Ok(all)
+        Ok(all.read())
     }
 }
 
@@ -70,10 +75,16 @@ impl Reservation<'_> {
         cost: Cost,
         claim: Receive,
         last: bool,
-    ) -> Result<Option<Vec<Asked>>, Error> {
+    ) -> Result<Option<Unread<Vec<Asked>>>, Error> {
         let (asker, questions) = (self.asker.clone(), self.questions.clone());
         let rule = move |view: &mut View<'_>| asks::collect(view, &asker, &questions, &claim, last);
-        self.client.run(cost, Some(&self.asker.address), rule).await.map_err(|error| match error {
+        let (hinted, to) = (self.asker.address.clone(), self.asker.address.clone());
+        let hint = move |wants: &mut Wants| wants.add_session(&hinted);
+        let guard = move |engine: &mut Engine, all: Option<Vec<Asked>>| {
+            let claim = Pulled::of_replies(&to, all.as_ref()?);
+            Some(Unread::new(all?, claim, engine))
+        };
+        self.client.ask(job(cost, hint, rule, guard)).await.map_err(|error| match error {
             // The questions were sent.
             Error::Store(error) => error.with_unknown_outcome().into(),
             error => error,
@@ -86,7 +97,7 @@ impl Drop for Reservation<'_> {
         if self.is_held {
             let (asker, questions) = (self.asker.clone(), self.questions.clone());
             let rule = move |view: &mut View<'_>| asks::stop_waiting(view, &asker, &questions);
-            let _ = self.client.engine.follow_up(job(Cost::Write(0), |_| (), rule, |_| ()).0);
+            let _ = self.client.engine.follow_up(job(Cost::Write(0), |_| (), rule, |_, ()| ()).0);
         }
     }
 }

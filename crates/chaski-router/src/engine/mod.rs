@@ -9,6 +9,7 @@ mod gather;
 mod keeper;
 mod signals;
 mod telemetry;
+mod unread;
 mod waiters;
 
 use std::{sync::Arc, time::Instant};

@@ -8,7 +8,7 @@ use super::{
     reads, uncertain,
 };
 use crate::{
-    Address, Code, Delivery, Error, InputError, MessageId, Receipt, ReceiptStatus, Receive,
+    Address, Asked, Code, Delivery, Error, InputError, MessageId, Receipt, ReceiptStatus, Receive,
     Verdict, api::limits::check_duration,
 };
 
@@ -24,6 +24,13 @@ impl Pulled {
     pub(crate) fn of_picked(picked: &Picked) -> Option<Self> {
         let ids = picked.items.iter().map(|item| item.id).collect();
         Some(Self { to: picked.to.clone(), token: picked.token?, ids })
+    }
+
+    /// The claim that an ask put on its replies.
+    pub(crate) fn of_replies(to: &Address, all: &[Asked]) -> Option<Self> {
+        let token = all.iter().find_map(|asked| asked.claim)?;
+        let ids = all.iter().filter_map(|it| Some(it.claim.and(it.reply.as_ref())?.id()));
+        Some(Self { to: to.clone(), token, ids: ids.collect() })
     }
 
     /// The claim of `delivery`, or `None` if it is empty.
