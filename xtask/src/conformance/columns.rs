@@ -30,7 +30,7 @@ fn memory() -> Target {
     )
     .offers(async || {
         let clock = ManualClock::new();
-        Ok(MessagingWorld::new(clock.clone(), MemoryStore::with_clock(clock)))
+        Ok(MessagingWorld::new(clock.clone(), MemoryStore::with_clock(clock)).require_history())
     })
     .offers(async || index::world(MemoryStore::new()))
 }
@@ -50,7 +50,7 @@ fn sqlite() -> Target {
             command.arg(&path);
             Ok(command)
         };
-        Ok(MessagingWorld::new(clock, store).child(child).keep(folder))
+        Ok(MessagingWorld::new(clock, store).require_history().child(child).keep(folder))
     })
     .offers(async || {
         let folder = tempfile::tempdir()?;
@@ -84,6 +84,6 @@ fn postgres(schemas: &Arc<Schemas>) -> Target {
             command.args([&url, &schema]);
             Ok(command)
         };
-        Ok(MessagingWorld::new(clock, store).child(child))
+        Ok(MessagingWorld::new(clock, store).require_history().child(child))
     })
 }

@@ -142,6 +142,10 @@ pub(crate) fn describe(notice: &Notice) -> String {
         NoticeKind::Undelivered { message, status, code, .. } => {
             format!("{message} {}", status_and_code(*status, *code))
         }
+        NoticeKind::Unanswered { message, .. } => format!("{message} unanswered"),
+        NoticeKind::ReplyStopped { message, code: Some(code), .. } => {
+            format!("{message} reply/{code}")
+        }
         other => format!("{other:?}"),
     }
 }

@@ -1,16 +1,24 @@
 //! A router whose line to the store a case can freeze, cut or spoil.
 
-use std::sync::{Arc, Mutex as SyncMutex};
+use std::sync::{
+    Arc, Mutex as SyncMutex,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use chaski_router::{
     MessageId, Router, StoreError, StoreErrorKind, async_trait,
     store::{Changes, Connection, Envelope, Snapshot, Store, Wants, Watch},
 };
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::{
+    sync::{Mutex, OwnedMutexGuard, oneshot},
+    task::JoinHandle,
+};
 
+use super::PATIENCE;
 use crate::Stop;
 
-/// One router, standing in for one process.
+/// One router, standing in for one process. Its line is one connection, so a case reads through a
+/// `History` of its own.
 pub(crate) struct Node {
     pub(crate) router: Router,
     line: Arc<Line>,
@@ -46,6 +54,23 @@ impl Node {
         std::mem::forget(frozen);
     }
 
+    /// Starts `call`, and returns once the router holds the store's locks to write it. The router
+    /// commits when the sender is dropped.
+    pub(crate) async fn stall_writing<T: Send + 'static>(
+        &self,
+        call: impl Future<Output = T> + Send + 'static,
+    ) -> Result<(oneshot::Sender<()>, JoinHandle<T>), Stop> {
+        let (stall, stalled) = oneshot::channel();
+        *self.line.stall.lock().await = Some(stall);
+        let call = tokio::spawn(call);
+        Ok((tokio::time::timeout(PATIENCE, stalled).await??, call))
+    }
+
+    /// How many commits have written something.
+    pub(crate) fn writes(&self) -> usize {
+        self.line.writes.load(Relaxed)
+    }
+
     pub(crate) fn spoil_next_send(&self, fault: Fault) {
         *self.line.fault.lock().expect("nothing panics under this lock") = Some(fault);
     }
@@ -63,10 +88,13 @@ pub(crate) async fn settle(router: &Router) -> Result<(), Stop> {
 
 #[derive(Default)]
 struct Line {
-    /// Held for the length of each transaction.
+    /// Held for the length of each transaction, and of each look.
     turnstile: Arc<Mutex<()>>,
     connection: Mutex<Option<Box<dyn Connection>>>,
     fault: SyncMutex<Option<Fault>>,
+    /// Who wants the means to let the next write go on.
+    stall: Mutex<Option<oneshot::Sender<oneshot::Sender<()>>>>,
+    writes: AtomicUsize,
 }
 
 struct Tapped {
@@ -103,6 +131,13 @@ impl Connection for Tap {
     }
 
     async fn commit(&mut self, changes: Changes) -> Result<(), StoreError> {
+        self.line.writes.fetch_add(usize::from(!changes.is_empty()), Relaxed);
+        let stall = self.line.stall.lock().await.take_if(|_| !changes.is_empty());
+        if let Some(stall) = stall {
+            let (resume, resumed) = oneshot::channel();
+            let _ = stall.send(resume);
+            let _ = resumed.await;
+        }
         let is_send = !changes.messages.is_empty();
         let fault =
             self.line.fault.lock().expect("nothing panics under this lock").take_if(|_| is_send);
@@ -126,6 +161,11 @@ impl Connection for Tap {
             connection.rollback().await;
         }
         self.transaction = None;
+    }
+
+    async fn look(&mut self, wants: &Wants) -> Result<Option<Snapshot>, StoreError> {
+        let _turn = self.line.turnstile.lock().await;
+        self.line.connection.lock().await.as_mut().expect(IN_TRANSACTION).look(wants).await
     }
 
     fn watch(&mut self) -> Box<dyn Watch> {

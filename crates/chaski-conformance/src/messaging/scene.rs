@@ -23,6 +23,7 @@ use crate::{Case, Judge, MessagingWorld, Stop};
 
 /// The node name of the router that a case starts with.
 const MAIN: &str = "main";
+const ONLY_A_HOST: &str = "Only a host makes the calls of this case.";
 
 /// A messaging case. `body` starts with one router on an empty store.
 #[track_caller]
@@ -35,6 +36,19 @@ pub(crate) fn case(
         let mut scene = Scene::open(judge.clone(), world).await?;
         body(&mut scene).await?;
         scene.close()
+    })
+}
+
+/// As [`case`], for calls that [`ModelCalls`](crate::ModelCalls) does not translate.
+#[track_caller]
+pub(crate) fn host_case(
+    id: &'static str,
+    obligation: &'static str,
+    body: impl AsyncFn(&mut Scene) -> Result<(), Stop> + Copy + Send + Sync + 'static,
+) -> Case {
+    case(id, obligation, async move |s: &mut Scene| match s.world.model_calls {
+        Some(_) => Err(Stop::not_applicable(ONLY_A_HOST)),
+        None => body(s).await,
     })
 }
 
@@ -214,7 +228,7 @@ impl Scene {
 
     fn close(self) -> Result<(), Stop> {
         if self.world.model_calls.is_some() && self.model.calls_made.load(Relaxed) == 0 {
-            return Err(Stop::not_applicable("Only a host makes the calls of this case."));
+            return Err(Stop::not_applicable(ONLY_A_HOST));
         }
         Ok(())
     }

@@ -6,7 +6,8 @@ use chaski_router::{ManualClock, store::Store};
 
 use crate::{ModelCalls, Stop};
 
-/// One empty store on a manual clock. A column that offers this takes part in the messaging suite.
+/// One empty store on a manual clock. A column that offers this takes part in the messaging,
+/// conversation and history suites.
 ///
 /// ```
 /// use chaski_conformance::{MessagingWorld, Run, Target, suites};
@@ -26,6 +27,7 @@ pub struct MessagingWorld {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) child: Option<Box<dyn Fn() -> io::Result<Command>>>,
     pub(crate) model_calls: Option<Arc<dyn ModelCalls>>,
+    pub(crate) needs_history: bool,
     kept: Vec<Box<dyn std::any::Any>>,
 }
 
@@ -33,7 +35,14 @@ impl MessagingWorld {
     /// `store` reads its time from `clock`, which is a [`ManualClock::new`]. Each router of a
     /// case, restarted ones included, connects to `store` anew.
     pub fn new(clock: ManualClock, store: impl Store) -> Self {
-        Self { clock, store: Arc::new(store), child: None, model_calls: None, kept: Vec::new() }
+        Self {
+            clock,
+            store: Arc::new(store),
+            child: None,
+            model_calls: None,
+            needs_history: false,
+            kept: Vec::new(),
+        }
     }
 
     /// How to start a process that opens the same store and calls [`run_child`](Self::run_child).
@@ -49,6 +58,14 @@ impl MessagingWorld {
     #[must_use]
     pub fn model_calls(mut self, calls: impl ModelCalls) -> Self {
         self.model_calls = Some(Arc::new(calls));
+        self
+    }
+
+    /// Fails the history cases if the store says that it cannot be read back. Without this they are
+    /// then `not_applicable`.
+    #[must_use]
+    pub fn require_history(mut self) -> Self {
+        self.needs_history = true;
         self
     }
 

@@ -17,9 +17,9 @@ mod render;
 mod retention;
 mod sigkill;
 mod succession;
-mod support;
 mod wake;
 
+use super::support;
 use crate::Case;
 
 pub(super) fn cases() -> Vec<Case> {

@@ -50,7 +50,9 @@ async fn calls(folder: Folder) -> Result<Vec<Call>, Stop> {
         tokio::join!(send("a send", Duration::ZERO), send("a send behind it", PATIENCE / 4));
     // Virtual time runs on while a connection closes, for as long as another router has timers.
     let shutdown = timed("a shutdown", async { failure(router.shutdown().await) }).await;
-    let start = timed("a start", async { failure(Router::start(unstarted).await) }).await;
+    // A start takes the lock only if it has something to write, such as a node's lease.
+    let starting = Router::builder().node("late").start(unstarted);
+    let start = timed("a start", async { failure(starting.await) }).await;
     Ok(vec![first, second, start, shutdown])
 }
 

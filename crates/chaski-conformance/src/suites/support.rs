@@ -1,8 +1,8 @@
-//! Small helpers of the messaging cases.
+//! Small helpers of the cases that drive a router.
 
 use std::time::Duration;
 
-use chaski_router::{Capabilities, MessageId, Peer, Receipt};
+use chaski_router::{Capabilities, Error, MessageId, Peer, Receipt};
 
 use crate::{
     Stop,
@@ -33,6 +33,19 @@ pub(super) fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
 
 pub(super) fn outcomes(receipts: &[Receipt]) -> Vec<String> {
     receipts.iter().map(outcome).collect()
+}
+
+/// `ok`, or the kind of an error.
+pub(super) fn error_of<T>(result: Result<T, Error>) -> String {
+    match result {
+        Ok(_) => "ok".into(),
+        Err(Error::Input(_)) => "input".into(),
+        Err(Error::UnknownMessage(_)) => "unknown_message".into(),
+        Err(Error::WrongStatus { .. }) => "wrong_status".into(),
+        Err(Error::PositionPruned(_)) => "position_pruned".into(),
+        Err(Error::PositionUnknown(_)) => "position_unknown".into(),
+        Err(error) => error.to_string(),
+    }
 }
 
 pub(super) fn addresses(peers: &[Peer]) -> Vec<String> {
