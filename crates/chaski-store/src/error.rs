@@ -32,3 +32,23 @@ pub(crate) fn check_format(place: impl std::fmt::Display, version: i64) -> Resul
 pub(crate) fn unknown_query(query: &impl std::fmt::Debug) -> StoreError {
     misconfigured(format!("this release of chaski-store is too old to answer {query:?}"))
 }
+
+/// Checks that a store with this many migrations can be read as it is.
+pub(crate) fn check_readable(place: impl std::fmt::Display, migrations: usize) -> Result<()> {
+    match migrations {
+        0 => Err(misconfigured(format!("there is no store at {place}"))),
+        _ if migrations < FORMAT_VERSION as usize => {
+            let message =
+                format!("{place} has an older format; open it once with the right to write");
+            Err(StoreError::new(StoreErrorKind::ReadOnly, message))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn opened_read_only() -> StoreError {
+    StoreError::new(
+        StoreErrorKind::ReadOnly,
+        "the store is open only for reading, and this call must write",
+    )
+}

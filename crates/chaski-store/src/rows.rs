@@ -2,7 +2,10 @@
 
 use chaski_router::{
     MessageId, Timestamp,
-    store::{Envelope, Found, LeaseRecord, NameKey, NameRecord, Outcome, Query},
+    store::{
+        Envelope, EventRecord, Found, LeaseRecord, Logged, NameKey, NameRecord, Outcome, Query,
+        Scan, Settings,
+    },
 };
 use sqlx::{ColumnIndex, Decode, Row, Type};
 
@@ -50,7 +53,21 @@ pub(crate) fn sixteen_bytes(row: &impl Columns, index: usize) -> Result<[u8; 16]
 }
 
 pub(crate) fn limit(query: &Query) -> i64 {
-    query.limit().try_into().unwrap_or(i64::MAX)
+    count(query.limit())
+}
+
+pub(crate) fn count(count: usize) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
+}
+
+pub(crate) fn direction(scan: &Scan) -> &'static str {
+    if scan.newest_first { "DESC" } else { "ASC" }
+}
+
+/// The ends of a scan's range of time, and whether that leaves anything out.
+pub(crate) fn times(scan: &Scan) -> (i64, i64, bool) {
+    let (since, until) = (scan.sent.start().as_millis(), scan.sent.end().as_millis());
+    (since, until, (since, until) != (i64::MIN, i64::MAX))
 }
 
 pub(crate) fn seq(position: u64) -> i64 {
@@ -72,6 +89,26 @@ pub(crate) fn message(row: &impl Columns) -> Result<Message> {
     Ok((envelope(row)?, outcome.transpose()?))
 }
 
+/// Reads a message, then `seq, body's length, events_after`.
+pub(crate) fn logged(row: &impl Columns) -> Result<Logged> {
+    let number = |index| Ok(optional(row.integer(index))?.unwrap_or(0).unsigned_abs());
+    let (envelope, outcome) = message(row)?;
+    let mut logged = Logged::new(number(7)?, envelope, outcome);
+    logged.body_bytes = number(8)?.try_into().unwrap_or(usize::MAX);
+    logged.events_after = number(9)?;
+    Ok(logged)
+}
+
+/// Reads `seq, at, record`.
+pub(crate) fn event_record(row: &impl Columns) -> Result<(u64, EventRecord)> {
+    let (at, text) = (Timestamp::from_millis(required(row.integer(1))?), required(row.text(2))?);
+    Ok((required(row.integer(0))?.unsigned_abs(), EventRecord::new(at, text.into())))
+}
+
+pub(crate) fn settings(record: Option<&str>) -> Result<Settings> {
+    Ok(record.map(Settings::decode).transpose()?.unwrap_or_default())
+}
+
 /// Reads leases' records, one a line.
 pub(crate) fn leases(lines: Option<&str>) -> Result<Vec<LeaseRecord>> {
     lines.unwrap_or_default().lines().map(LeaseRecord::decode).collect()
@@ -86,13 +123,17 @@ fn name_key(row: &impl Columns) -> Result<NameKey> {
     Ok(NameKey { scope: required(row.text(0))?.into(), name: required(row.text(1))?.into() })
 }
 
-/// Reads `address`, or `scope, name`, or `seq, id`, as the query's kind has it.
+/// Reads `address`, or `scope, name`, or `seq, id`, as the query's kind has it. For `Settled`, a row
+/// with no id has the seq of the last events to prune.
 pub(crate) fn found(query: &Query, rows: &[impl Columns]) -> Result<Found> {
     let mut found = Found::default();
     for row in rows {
         match query {
             Query::NamesAfter(_) | Query::NamesBefore(_) | Query::Released(_) => {
                 found.names.push(name_key(row)?);
+            }
+            Query::Settled(_) if optional(row.bytes(1))?.is_none() => {
+                found.old_events = optional(row.integer(0))?.map(i64::unsigned_abs);
             }
             Query::Log { .. } | Query::Uncertain { .. } | Query::Settled(_) => {
                 let id = MessageId::from_bytes(sixteen_bytes(row, 1)?);

@@ -28,6 +28,7 @@ pub struct StoreOptions {
     pub(crate) clock: Clock,
     pub(crate) schema: String,
     pub(crate) patience: Duration,
+    pub(crate) read_only: bool,
 }
 
 impl SqlStore {
@@ -45,6 +46,7 @@ impl SqlStore {
             clock: Clock::default(),
             schema: "chaski".into(),
             patience: Duration::from_secs(30),
+            read_only: false,
         }
     }
 
@@ -78,6 +80,14 @@ impl StoreOptions {
     /// is 30 seconds, and the most is an hour.
     pub fn patience(mut self, patience: Duration) -> Self {
         self.patience = patience.clamp(Duration::from_millis(1), Duration::from_secs(3600));
+        self
+    }
+
+    /// Opens a store that exists, and creates, migrates and writes nothing, so that its file or
+    /// role may be read-only. A [`History`](chaski_router::History) works on it in full. A router
+    /// works until something must change, as when mail is overdue.
+    pub fn read_only(mut self) -> Self {
+        self.read_only = true;
         self
     }
 

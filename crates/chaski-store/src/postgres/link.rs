@@ -9,18 +9,25 @@ use tokio::time::{sleep, sleep_until, timeout, timeout_at};
 use super::{
     Database, Topic, error,
     listen::Changes,
-    patience::Deadline,
+    patience::{Deadline, Patience},
     session::{Request, Session, Statement},
     stall::{self, Delay},
 };
-use crate::{StoreError, StoreErrorKind, error::Result};
+use crate::{
+    StoreError, StoreErrorKind,
+    error::{Result, opened_read_only},
+};
 
 /// How long closing waits for the server. Nothing is lost if it is cut short.
 const CLOSE_LIMIT: Duration = Duration::from_secs(1);
+/// How long a migration may take, which rewrites and indexes the whole log.
+const MIGRATION_LIMIT: Duration = Duration::from_secs(6 * 3600);
 
 /// How a transaction holds its topic's lock, which it takes before any other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Mode {
+    /// Not at all: it only reads.
+    Reading,
     Shared,
     Exclusive,
 }
@@ -99,13 +106,33 @@ impl Link {
         self.exchange(Request::Script(sql)).await.map(drop)
     }
 
+    /// Runs a script of the open transaction that may take longer than any call.
+    pub(super) async fn long_script(&mut self, sql: String) -> Result<()> {
+        let usual = std::mem::replace(&mut self.deadline, Patience(MIGRATION_LIMIT).start());
+        // The server times a script as a whole, by the limit that held when it arrived.
+        let result = match self.script("SET LOCAL statement_timeout = 0".into()).await {
+            Ok(()) => self.script(sql).await,
+            failed => failed,
+        };
+        self.deadline = usual;
+        result
+    }
+
+    /// The key of its topic's lock.
+    pub(super) fn key(&self) -> i64 {
+        self.topic.key(&self.database.options.schema)
+    }
+
     /// Ends any open transaction, and begins one.
     pub(super) async fn begin(&mut self, mode: Mode) -> Result<()> {
         self.rollback().await;
-        let shared = if mode == Mode::Shared { "_shared" } else { "" };
-        let key = self.topic.key(&self.database.options.schema);
-        let begin = &self.connect().await?.begin;
-        let script = format!("{begin}; SELECT pg_advisory_xact_lock{shared}({key})");
+        let lock = match mode {
+            Mode::Reading => String::new(),
+            _ if self.database.options.read_only => return Err(opened_read_only()),
+            Mode::Shared => format!("; SELECT pg_advisory_xact_lock_shared({})", self.key()),
+            Mode::Exclusive => format!("; SELECT pg_advisory_xact_lock({})", self.key()),
+        };
+        let script = self.connect().await?.begin(mode == Mode::Reading) + &lock;
         self.open = Some(mode);
         self.script(script).await
     }

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     FORMAT_VERSION, PostgresUrl, StoreOptions,
-    error::{Result, check_format, damaged, misconfigured, not_a_store},
+    error::{Result, check_format, check_readable, damaged, misconfigured, not_a_store},
 };
 
 /// The scripts that bring a store to each format from the one before. Released ones never change.
@@ -26,7 +26,10 @@ const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] = [
         include_str!("../../migrations/postgres/0001_router.sql"),
         include_str!("../../migrations/postgres/0001_runs.sql"),
     ],
-    &[include_str!("../../migrations/postgres/0002_fence.sql")],
+    &[
+        include_str!("../../migrations/postgres/0002_fence.sql"),
+        include_str!("../../migrations/postgres/0002_history.sql"),
+    ],
 ];
 
 /// How long opening waits for a server that is not there at all, since the URL may well be wrong.
@@ -81,10 +84,11 @@ impl Database {
     /// Brings the schema to this format. It may be repeated, wherever it was cut off.
     async fn prepare(&self, link: &mut Link) -> Result<()> {
         link.connect().await?;
-        if self.inspect(link).await? < MIGRATIONS.len() {
-            self.migrate(link).await?;
+        match self.inspect(link).await? {
+            applied if self.options.read_only => check_readable(self.place(), applied),
+            applied if applied < MIGRATIONS.len() => self.migrate(link).await,
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// How many migrations the schema has had.
@@ -133,7 +137,7 @@ impl Database {
         }
         script += &MIGRATIONS[applied..].concat().concat();
         script += &format!("UPDATE chaski_format SET version = {FORMAT_VERSION}; COMMIT");
-        link.script(script).await
+        link.long_script(script).await
     }
 }
 

@@ -61,8 +61,8 @@ pub(crate) struct Session {
     /// The key of an advisory lock that the backend holds while it serves this session. By that,
     /// another connection can find it.
     pub(super) tag: i64,
-    /// The script that begins a transaction.
-    pub(super) begin: String,
+    /// What each transaction starts with.
+    preamble: String,
     is_pooled: bool,
     keeps_statements: bool,
 }
@@ -86,7 +86,7 @@ impl Session {
         Ok(Self {
             connection,
             tag,
-            begin: "BEGIN".into(),
+            preamble: String::new(),
             is_pooled: false,
             keeps_statements: true,
         })
@@ -98,29 +98,37 @@ impl Session {
         patience: Patience,
     ) -> sqlx::Result<Self> {
         let tag = OwnerId::random().0;
-        let begin = format!(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; {}; SELECT pg_advisory_xact_lock_shared({tag})",
+        let preamble = format!(
+            "; {}; SELECT pg_advisory_xact_lock_shared({tag})",
             settings(schema, patience, true),
         );
         let keeps_statements = pooler_keeps_statements(&mut connection).await?;
-        Ok(Self { connection, tag, begin, is_pooled: true, keeps_statements })
+        Ok(Self { connection, tag, preamble, is_pooled: true, keeps_statements })
+    }
+
+    /// The script that begins a transaction. One that `reads` sees a single moment.
+    pub(super) fn begin(&self, reads: bool) -> String {
+        let level = if reads { "REPEATABLE READ READ ONLY" } else { "READ COMMITTED" };
+        format!("BEGIN ISOLATION LEVEL {level}{}", self.preamble)
     }
 
     /// Sends the request and waits for its answer, with no limit of its own.
     pub(super) async fn exchange(&mut self, request: Request) -> sqlx::Result<Vec<PgRow>> {
+        let begin =
+            (self.is_pooled && matches!(request, Request::Alone(_))).then(|| self.begin(false));
         let (connection, keep) = (&mut self.connection, self.keeps_statements);
-        match request {
-            Request::Script(sql) => {
+        match (request, begin) {
+            (Request::Script(sql), _) => {
                 connection.execute(AssertSqlSafe(sql)).await.map(|_| Vec::new())
             }
-            Request::Alone(statement) if self.is_pooled => {
-                connection.execute(AssertSqlSafe(self.begin.clone())).await?;
+            (Request::Alone(statement), Some(begin)) => {
+                connection.execute(AssertSqlSafe(begin)).await?;
                 let rows = connection.fetch_all(statement.persistent(keep)).await;
                 // After an error this rolls back.
                 let ended = connection.execute("COMMIT").await;
                 rows.and_then(|rows| ended.map(|_| rows))
             }
-            Request::Within(statement) | Request::Alone(statement) => {
+            (Request::Within(statement) | Request::Alone(statement), _) => {
                 connection.fetch_all(statement.persistent(keep)).await
             }
         }

@@ -100,11 +100,14 @@ impl Guarded {
     }
 
     /// Whether a backup was copied into the same file. Checkpoints change the file too, but they
-    /// never shorten it, and a backup has a higher schema version than its source.
+    /// never shorten it, and a backup has a higher schema version than its source. A connection
+    /// without a log can follow no change at all.
     async fn was_overwritten(&mut self, store: &Metadata) -> bool {
         let before = std::mem::replace(&mut self.stamp, stamp(store));
+        let is_frozen = self.files[1].1.is_none();
         before != self.stamp
-            && (before.is_some_and(|(length, _)| store.len() < length)
+            && (is_frozen
+                || before.is_some_and(|(length, _)| store.len() < length)
                 || version_without_log(&self.files[0].0).await > Some(self.schema_version))
     }
 

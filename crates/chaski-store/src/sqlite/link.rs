@@ -17,14 +17,17 @@ use super::{
 };
 use crate::{
     StoreError, StoreOptions,
-    error::{Result, check_format, damaged},
+    error::{Result, check_format, damaged, opened_read_only},
 };
 
 pub(crate) struct Link {
     connection: Guarded,
     path: PathBuf,
     held: Option<Held>,
-    lock: FileLock,
+    /// A transaction is open that only reads, and holds no lock.
+    is_reading: bool,
+    /// `None` on a store that is open only for reading.
+    lock: Option<FileLock>,
     signal: Signal,
     options: StoreOptions,
     /// How long SQLite waits for a writer that does not take our lock, such as its own shell.
@@ -39,8 +42,9 @@ impl Link {
             connection,
             path: path.into(),
             held: None,
-            lock: FileLock::new(path)?,
-            signal: Signal::new(path)?,
+            is_reading: false,
+            lock: (!options.read_only).then(|| FileLock::new(path)).transpose()?,
+            signal: Signal::new(path, !options.read_only)?,
             busy_timeout: options.patience,
             options,
             data_version: None,
@@ -70,19 +74,37 @@ impl Link {
         if self.held.is_some() {
             return Ok(false);
         }
-        if !self.lock.is_in_place() {
-            // The lock's files hold nothing, so new ones serve as well, beside the same store.
-            self.connection.check().await?;
-            self.lock = FileLock::new(&self.path)?;
-            self.signal.reopen(&self.path)?;
-        }
-        let started = Instant::now();
-        self.held = Some(self.lock.acquire(self.options.patience).await?);
+        self.follow_lock_files().await?;
+        let (started, lock) = (Instant::now(), self.lock.as_mut().ok_or_else(opened_read_only)?);
+        self.held = Some(lock.acquire(self.options.patience).await?);
         self.connection.check().await?;
         self.leave_to_sqlite(self.options.patience.saturating_sub(started.elapsed())).await?;
-        let begin = sqlx::query_scalar(
+        self.open(
             "BEGIN IMMEDIATE; PRAGMA data_version; PRAGMA schema_version; PRAGMA user_version",
-        );
+        )
+        .await
+    }
+
+    /// Like [`begin`](Self::begin), for a transaction that takes no lock. End it with a rollback.
+    pub(super) async fn begin_reading(&mut self) -> Result<bool> {
+        self.follow_lock_files().await?;
+        self.connection.check().await?;
+        self.is_reading = true;
+        self.open("BEGIN; PRAGMA data_version; PRAGMA schema_version; PRAGMA user_version").await
+    }
+
+    /// The lock's files hold nothing, so new ones serve as well, beside the same store.
+    async fn follow_lock_files(&mut self) -> Result<()> {
+        if self.lock.as_ref().is_some_and(|lock| !lock.is_in_place()) {
+            self.connection.check().await?;
+            self.lock = Some(FileLock::new(&self.path)?);
+            self.signal.reopen(&self.path, true)?;
+        }
+        Ok(())
+    }
+
+    async fn open(&mut self, begin: &'static str) -> Result<bool> {
+        let begin = sqlx::query_scalar(begin);
         let versions: Vec<i64> = begin.fetch_all(self.sql()?).await.map_err(error::sql)?;
         let [data, schema, format] = versions[..] else { return Err(damaged("it has no header")) };
         // A later release may have migrated the file since it was opened.
@@ -121,13 +143,13 @@ impl Link {
     }
 
     pub(super) async fn rollback(&mut self) {
-        if self.held.is_some()
+        if (self.held.is_some() || self.is_reading)
             && let Ok(connection) = self.sql()
         {
             // This fails if SQLite has already rolled back by itself.
             let _ = sqlx::query("ROLLBACK").execute(connection).await;
         }
-        self.held = None;
+        (self.held, self.is_reading) = (None, false);
     }
 
     pub(super) async fn close(&mut self) {

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     FORMAT_VERSION, StoreError, StoreErrorKind, StoreOptions,
-    error::{Result, check_format, not_a_store},
+    error::{Result, check_format, check_readable, not_a_store},
 };
 
 /// "Chsk", in the file's header.
@@ -35,9 +35,8 @@ const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] = [
         include_str!("../../migrations/sqlite/0001_router.sql"),
         include_str!("../../migrations/sqlite/0001_runs.sql"),
     ],
-    // Format 2 only adds fields to the router's JSON. The new version stops an older release's
-    // processes, which read it in each transaction.
-    &[],
+    // The new version stops an older release's processes, which read it in each transaction.
+    &[include_str!("../../migrations/sqlite/0002_history.sql")],
 ];
 
 pub(crate) struct Database {
@@ -45,6 +44,9 @@ pub(crate) struct Database {
     pub(super) options: StoreOptions,
     /// The file that was opened. Later connections are made to no other.
     id: Option<FileId>,
+    /// It is read-only and has no log, so SQLite reads it as it is and makes none. A writer that
+    /// comes later stops such a connection.
+    is_frozen: bool,
     /// The connection that opened the file, kept for the first user.
     spare: Mutex<Option<Guarded>>,
 }
@@ -53,7 +55,11 @@ impl Database {
     pub(crate) async fn open(path: &Path, options: StoreOptions) -> Result<Self> {
         let path = resolve(path)?;
         guard::check_not_abandoned(&path)?;
-        let mut database = Self { id: FileId::at(&path), path, options, spare: Mutex::default() };
+        let id = FileId::at(&path);
+        let mut database = Self { id, path, options, is_frozen: false, spare: Mutex::default() };
+        if database.options.read_only {
+            return database.open_to_read().await;
+        }
         let mut connection = None;
         // Nothing is created beside a file until it is known to be ours.
         if database.has_content()? {
@@ -70,8 +76,37 @@ impl Database {
             Some(connection) => connection,
             None => database.migrate().await?,
         };
-        let connection = Guarded::new(connection, &database.path, database.id).await?;
-        Ok(Self { spare: Mutex::new(Some(connection)), ..database })
+        database.with_spare(connection).await
+    }
+
+    async fn open_to_read(mut self) -> Result<Self> {
+        if !self.has_content()? {
+            check_readable(self.path.display(), 0)?;
+        }
+        let has_log = beside(&self.path, "-wal").exists();
+        // A log made now would be read-only like its store, and stand in the next writer's way.
+        self.is_frozen =
+            !has_log && fs::metadata(&self.path).is_ok_and(|it| it.permissions().readonly());
+        let (connection, applied) = match self.connect_and_inspect().await {
+            Err(error) if error.kind() == StoreErrorKind::ReadOnly && !has_log => {
+                self.is_frozen = true;
+                self.connect_and_inspect().await?
+            }
+            found => found?,
+        };
+        check_readable(self.path.display(), applied)?;
+        self.with_spare(connection).await
+    }
+
+    async fn connect_and_inspect(&self) -> Result<(SqliteConnection, usize)> {
+        let mut connection = self.connect().await?;
+        let (applied, _) = self.inspect(&mut connection).await?;
+        Ok((connection, applied))
+    }
+
+    async fn with_spare(self, connection: SqliteConnection) -> Result<Self> {
+        let connection = Guarded::new(connection, &self.path, self.id).await?;
+        Ok(Self { spare: Mutex::new(Some(connection)), ..self })
     }
 
     /// A connection of its own, with its locks.
@@ -95,6 +130,8 @@ impl Database {
     async fn connect(&self) -> Result<SqliteConnection> {
         let options = SqliteConnectOptions::new()
             .filename(&self.path)
+            .read_only(self.options.read_only)
+            .immutable(self.is_frozen)
             .busy_timeout(self.options.patience)
             .synchronous(SqliteSynchronous::Full)
             // On macOS a plain sync leaves data in the drive's cache.
@@ -124,7 +161,7 @@ impl Database {
             Ok(file) if !file.is_file() || (1..SMALLEST_DATABASE).contains(&file.len()) => {
                 Err(not_a_store(self.path.display()))
             }
-            Ok(file) if file.permissions().readonly() => {
+            Ok(file) if file.permissions().readonly() && !self.options.read_only => {
                 Err(error::file(&self.path, io::ErrorKind::PermissionDenied.into()))
             }
             Ok(file) => Ok(file.len() > 0),
@@ -165,8 +202,7 @@ impl Database {
             }
         }
         self.id = FileId::at(&self.path);
-        let mut connection = self.connect().await?;
-        let (applied, _) = self.inspect(&mut connection).await?;
+        let (mut connection, applied) = self.connect_and_inspect().await?;
         self.enter_wal_mode(&mut connection).await?;
         if applied < MIGRATIONS.len() {
             let scripts = MIGRATIONS[applied..].concat().concat();

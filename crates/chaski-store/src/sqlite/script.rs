@@ -10,7 +10,7 @@ use sqlx::{
 const MAX_ROWS: usize = 128;
 /// Writes of up to this many rows in all go to SQLite's thread as one piece. The trip there costs
 /// more than they do, and there are few enough such pieces to cache.
-const SMALL: usize = 4;
+const SMALL: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Script {

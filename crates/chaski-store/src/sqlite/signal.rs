@@ -16,7 +16,7 @@ use async_trait::async_trait;
 use chaski_core::{Clock, Watch, lease::OwnerId};
 use tokio::time::{Instant, sleep_until};
 
-use super::lock::open_beside;
+use super::{lock::open_beside, open::beside};
 use crate::error::Result;
 
 /// The poll slows from the first to the second while nothing happens.
@@ -25,12 +25,13 @@ const SLOWEST_POLL: Duration = Duration::from_millis(20);
 
 /// The side that tells others of this connection's commits.
 pub(super) struct Signal {
-    file: File,
+    /// `None` on a store that is open only for reading.
+    file: Option<File>,
     shared: Arc<Shared>,
 }
 
 struct Shared {
-    file: Mutex<File>,
+    file: Mutex<Option<File>>,
     /// The number that this connection last wrote.
     own: AtomicU64,
     /// How often a transaction found others' commits, whose numbers it may then have overwritten.
@@ -47,25 +48,27 @@ pub(crate) struct Changes {
 }
 
 impl Signal {
-    pub(super) fn new(store: &Path) -> Result<Self> {
+    pub(super) fn new(store: &Path, is_writer: bool) -> Result<Self> {
         let own = AtomicU64::new(OwnerId::random().0.unsigned_abs());
-        let file = open_beside(store, "-gate")?.into();
-        let shared = Shared { file, own, found: AtomicU64::new(0) };
-        Ok(Self { file: open_beside(store, "-gate")?, shared: Arc::new(shared) })
+        let shared = Shared { file: Mutex::default(), own, found: AtomicU64::new(0) };
+        let mut signal = Self { file: None, shared: Arc::new(shared) };
+        signal.reopen(store, is_writer).map(|()| signal)
     }
 
-    /// Moves to the gate file that is beside `store` now.
-    pub(super) fn reopen(&mut self, store: &Path) -> Result<()> {
-        let [written, read] = [(); 2].map(|()| open_beside(store, "-gate"));
-        *self.shared.file.lock().unwrap_or_else(PoisonError::into_inner) = read?;
-        self.file = written?;
+    /// Moves to the gate file that is beside `store` now. A reader that finds none has only its poll.
+    pub(super) fn reopen(&mut self, store: &Path, is_writer: bool) -> Result<()> {
+        self.file = is_writer.then(|| open_beside(store, "-gate")).transpose()?;
+        let read = File::open(beside(store, "-gate")).ok();
+        *self.shared.file.lock().unwrap_or_else(PoisonError::into_inner) = read;
         Ok(())
     }
 
     /// A failure only delays the others until their next tick.
     pub(super) fn committed(&mut self) {
         let number = self.shared.own.fetch_add(1, Ordering::AcqRel) + 1;
-        let _ = self.file.rewind().and_then(|()| self.file.write_all(&number.to_le_bytes()));
+        if let Some(file) = &mut self.file {
+            let _ = file.rewind().and_then(|()| file.write_all(&number.to_le_bytes()));
+        }
     }
 
     pub(super) fn found_others_commits(&self) {
@@ -80,9 +83,10 @@ impl Signal {
 
 impl Shared {
     fn read(&self) -> (u64, u64) {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         let mut bytes = [0; 8];
-        let _ = file.rewind().and_then(|()| file.read_exact(&mut bytes));
+        if let Some(file) = &mut *self.file.lock().unwrap_or_else(PoisonError::into_inner) {
+            let _ = file.rewind().and_then(|()| file.read_exact(&mut bytes));
+        }
         (u64::from_le_bytes(bytes), self.found.load(Ordering::Acquire))
     }
 }

@@ -45,6 +45,10 @@ fn mail(to: &str, body: &str) -> Outgoing {
     Outgoing::to(to, body).key(format!("{to} {body}"))
 }
 
+fn question() -> Outgoing {
+    Outgoing::broadcast(Audience::Tag("crew".into()), "ready?").key("question")
+}
+
 pub(crate) async fn fill(store: &SqlStore, clock: &ManualClock) -> Router {
     clock.rewind(WEEK);
     let router = Router::builder().node("writer").start(store.clone()).await.unwrap();
@@ -128,6 +132,26 @@ pub(crate) async fn fill(store: &SqlStore, clock: &ManualClock) -> Router {
         stayer.conclude(taken.claim().unwrap(), Verdict::Dropped).await.unwrap();
     }
     stayer.receive(Receive::new().note("a note")).await.unwrap();
+
+    // And tags, a broadcast, and asks that are replied to, unanswered and owed.
+    let asker = register(plain("asker").chain_exempt(true)).await;
+    for id in ["replies", "stops", "thinks"] {
+        register(plain(id).tags(["Crew"]).status(Status::Running)).await;
+    }
+    for asked in asker.gather(question()).await.unwrap() {
+        let member = router.session(&asked.receipt.to.unwrap()).await.unwrap();
+        member.ack(&member.receive(Receive::new()).await.unwrap()).await.unwrap();
+        match member.address().session_id() {
+            "replies" => drop(member.send(Outgoing::reply(asked.receipt.id, "yes")).await.unwrap()),
+            "stops" => member.set_status(Status::Idle).await.unwrap(),
+            _ => {}
+        }
+    }
+    router
+        .on_behalf_of("someone")
+        .withdraw(send(mail("session:thinks", "oops")).await.id)
+        .await
+        .unwrap();
     router
 }
 
@@ -142,8 +166,27 @@ pub(crate) async fn describe(store: &SqlStore) -> Value {
         mailboxes.extend((!waiting.is_empty() || !held.is_empty()).then(|| json!([waiting, held])));
     }
     let (limits, log) = (router.limits().await.unwrap(), router.log(0).await.unwrap());
+    let events = router.history().events(0).await.unwrap();
+    assert_filters_agree(router.history(), &log).await;
     router.shutdown().await.unwrap();
-    json!({"limits": limits, "entries": entries, "mailboxes": mailboxes, "log": log})
+    json!({"limits": limits, "entries": entries, "mailboxes": mailboxes, "log": log, "events": events})
+}
+
+/// A migration has indexed what was there before it.
+async fn assert_filters_agree(history: &History, log: &[LogEntry]) {
+    let finds = async |filter: Filter, id| {
+        let found = history.sends(&filter).await.unwrap().items;
+        assert!(found.iter().any(|sent| sent.receipt.id == id), "{filter:?} lacks {id}");
+    };
+    for LogEntry { receipt, sent_at, message, .. } in log {
+        let filter = Filter::new().since(*sent_at).until(*sent_at);
+        finds(filter.clone().from(receipt.from.clone()), receipt.id).await;
+        finds(filter.status(receipt.status), receipt.id).await;
+        if let Some(message) = message {
+            finds(Filter::new().to(message.to().clone()), receipt.id).await;
+            finds(Filter::new().thread(message.reply_to().unwrap_or(receipt.id)), receipt.id).await;
+        }
+    }
 }
 
 /// Uses what no listing shows: keys, leases, claims, released names, subscriptions, generations.
@@ -189,7 +232,13 @@ pub(crate) async fn carry_on(store: &SqlStore, clock: &ManualClock, format: u32)
         stayer.conclude(claim.id, Verdict::Dropped).await.unwrap();
         let dropped = router.receipt(claim.messages[0]).await.unwrap();
         assert_eq!(dropped.status, ReceiptStatus::DeliveryUncertain);
+        session("thinks").await.set_status(Status::Exited).await.unwrap();
+        let asked = session("asker").await.gather(question()).await.unwrap();
+        let outcomes: Vec<_> = asked.iter().map(|it| it.outcome.as_str()).collect();
+        assert_eq!(outcomes, ["replied", "unanswered", "unanswered"]);
     }
+    let earlier = router.history().timeline(lead.message_id("session:pushed take")).await.unwrap();
+    assert_eq!(earlier.len(), if format >= 2 { 3 } else { 0 });
     clock.advance(Limits::default().default_hold);
     let expired = router.receipt(lead.message_id("session:bold default hold")).await.unwrap();
     assert_eq!(expired.code, Some(Code::HoldExpired));

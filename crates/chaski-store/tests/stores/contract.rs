@@ -111,16 +111,18 @@ pub(crate) async fn a_big_directory_is_listed_and_recovered_whole(place: &Place)
 /// Declares a test for each of the above, on the place that `$place` makes.
 macro_rules! contract_tests {
     ($place:expr $(, #[$attribute:meta])*) => {
-        $crate::contract::contract_tests!(@ dedupe_holds_over_a_long_log, $place $(, #[$attribute])*);
-        $crate::contract::contract_tests!(@ pruning_passes_over_what_is_unresolved, $place $(, #[$attribute])*);
-        $crate::contract::contract_tests!(@ a_big_directory_is_listed_and_recovered_whole, $place $(, #[$attribute])*);
+        $crate::contract::contract_tests!(@ contract::dedupe_holds_over_a_long_log, $place $(, #[$attribute])*);
+        $crate::contract::contract_tests!(@ contract::pruning_passes_over_what_is_unresolved, $place $(, #[$attribute])*);
+        $crate::contract::contract_tests!(@ contract::a_big_directory_is_listed_and_recovered_whole, $place $(, #[$attribute])*);
+        $crate::contract::contract_tests!(@ history::every_filter_agrees_with_the_whole_log, $place $(, #[$attribute])*);
+        $crate::contract::contract_tests!(@ history::a_store_that_is_opened_to_read_is_never_written, $place $(, #[$attribute])*);
     };
-    (@ $name:ident, $place:expr $(, #[$attribute:meta])*) => {
+    (@ $module:ident::$name:ident, $place:expr $(, #[$attribute:meta])*) => {
         #[tokio::test]
         $(#[$attribute])*
         async fn $name() {
             let (place, _keep) = $place;
-            $crate::contract::$name(&place).await;
+            $crate::$module::$name(&place).await;
         }
     };
 }

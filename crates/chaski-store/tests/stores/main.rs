@@ -1,6 +1,7 @@
 //! The stores, through a real router, on real files and a real server.
 
 mod contract;
+mod history;
 mod opening;
 #[cfg(feature = "postgres")]
 mod postgres;

@@ -30,7 +30,8 @@ async fn pruning_leaves_nothing_in_the_index() {
     router.prune().await.unwrap();
     router.shutdown().await.unwrap();
     let rows = "SELECT (SELECT count(*) FROM messages) + (SELECT count(*) FROM outcomes)
-        + (SELECT count(*) FROM message_index) + (SELECT count(*) FROM recent) + (SELECT count(*) FROM mailboxes)";
+        + (SELECT count(*) FROM message_index) + (SELECT count(*) FROM recent) + (SELECT count(*) FROM mailboxes)
+        + (SELECT count(*) FROM message_keys) + (SELECT count(*) FROM message_times) + (SELECT count(*) - 1 FROM events)";
     let rows: i64 =
         sqlx::query_scalar(rows).fetch_one(&mut raw(&place.location).await).await.unwrap();
     assert_eq!(rows, 0);
@@ -77,4 +78,22 @@ async fn a_damaged_record_fails_only_the_calls_that_need_it() {
     let (good, bad) = tokio::join!(a.send(numbered(0)), a.send(Outgoing::to("session:c", "hello")));
     assert_eq!(good.unwrap().status, ReceiptStatus::Queued);
     assert!(matches!(bad, Err(Error::Store(error)) if error.kind() == StoreErrorKind::Corrupt));
+}
+
+#[tokio::test]
+async fn a_read_only_file_is_read_and_nothing_is_left_beside_it() {
+    let (place, folder) = place();
+    let (store, copy) = (place.open().await, folder.path().join("only/copy.db"));
+    let (_router, a, b) = pair(store.clone()).await;
+    deliver(&a, &b, 0..3).await;
+    std::fs::create_dir(folder.path().join("only")).unwrap();
+    store.backup(&copy).await.unwrap();
+    let mut permissions = std::fs::metadata(&copy).unwrap().permissions();
+    permissions.set_readonly(true);
+    std::fs::set_permissions(&copy, permissions).unwrap();
+
+    let history = History::new(SqlStore::options().read_only().open(&copy).await.unwrap());
+    assert_eq!(history.sends(&Filter::new()).await.unwrap().items.len(), 3);
+    assert_eq!(history.events(0).await.unwrap().len(), 2 + 3 * 3);
+    assert_eq!(std::fs::read_dir(folder.path().join("only")).unwrap().count(), 1);
 }

@@ -4,6 +4,8 @@
 //! its sessions' row locks in address order. So nodes that serve different sessions commit side by
 //! side, and none can deadlock.
 
+mod history;
+mod horizon;
 mod queries;
 mod read;
 mod write;
@@ -11,11 +13,15 @@ mod write;
 use async_trait::async_trait;
 use chaski_router::{
     Address, MessageId,
-    store::{Changes, Connection, Envelope, SessionRecord, Settings, Snapshot, Wants, Watch},
+    store::{
+        Changes, Connection, Envelope, EventPage, EventScan, Logged, Scan, SessionRecord, Settings,
+        Snapshot, Wants, Watch,
+    },
 };
 use foldhash::HashMap;
 use sqlx::types::Uuid;
 
+use self::read::Locking;
 use super::link::{Link, Mode};
 use crate::{StoreErrorKind, error::Result};
 
@@ -41,29 +47,45 @@ impl RouterConnection {
         // To wait for further locks out of order could deadlock. They are taken only if they are
         // free, and otherwise the transaction starts again and takes them all in order.
         let extended = self.link.mode() >= Some(mode)
-            && match self.lock_sessions(wants, false).await {
+            && match self.read_sessions(wants, Locking::IfFree).await {
                 Err(error) if error.kind() == StoreErrorKind::Busy => false,
                 result => result.map(|()| true)?,
             };
         if !extended {
             self.locked.clear();
             self.link.begin(mode).await?;
-            self.lock_sessions(wants, true).await?;
+            self.read_sessions(wants, Locking::InOrder).await?;
         }
         self.read(wants).await
     }
+
+    async fn try_look(&mut self, wants: &Wants) -> Result<Snapshot> {
+        self.locked.clear();
+        self.link.begin(Mode::Reading).await?;
+        self.read_sessions(wants, Locking::None).await?;
+        let snapshot = self.read(wants).await?;
+        self.link.rollback().await;
+        Ok(snapshot)
+    }
+}
+
+/// Makes an attempt again while the server cannot be reached, within one call's patience.
+macro_rules! patiently {
+    ($link:expr, $attempt:expr) => {{
+        $link.start_call();
+        loop {
+            match $attempt.await {
+                Ok(read) => break read,
+                Err(error) => $link.pause_after(error).await?,
+            }
+        }
+    }};
 }
 
 #[async_trait]
 impl Connection for RouterConnection {
     async fn load(&mut self, wants: &Wants) -> Result<Snapshot> {
-        self.link.start_call();
-        loop {
-            match self.try_load(wants).await {
-                Ok(snapshot) => return Ok(snapshot),
-                Err(error) => self.link.pause_after(error).await?,
-            }
-        }
+        Ok(patiently!(self.link, self.try_load(wants)))
     }
 
     async fn envelopes(&mut self, ids: &[MessageId]) -> Result<Vec<Envelope>> {
@@ -81,6 +103,18 @@ impl Connection for RouterConnection {
 
     async fn rollback(&mut self) {
         self.link.rollback().await;
+    }
+
+    async fn look(&mut self, wants: &Wants) -> Result<Option<Snapshot>> {
+        Ok(Some(patiently!(self.link, self.try_look(wants))))
+    }
+
+    async fn scan(&mut self, scan: &Scan) -> Result<Option<Vec<Logged>>> {
+        Ok(Some(patiently!(self.link, self.read_log(scan))))
+    }
+
+    async fn events(&mut self, scan: &EventScan) -> Result<Option<EventPage>> {
+        Ok(Some(patiently!(self.link, self.read_events(scan))))
     }
 
     fn watch(&mut self) -> Box<dyn Watch> {

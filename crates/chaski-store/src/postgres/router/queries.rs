@@ -51,7 +51,11 @@ pub(super) fn statement(query: &Query, now: Timestamp) -> Result<Statement> {
         // The log is in the order of sending, so its oldest rows are the only ones to look at.
         // Old ones that are unresolved are passed over, as are any stamped by a clock ahead.
         Query::Settled(age) => select(
-            "SELECT seq, id FROM (
+            "SELECT (SELECT max(seq) FROM events WHERE seq < coalesce(
+                 (SELECT seq FROM (SELECT seq, at FROM events ORDER BY seq LIMIT $1) oldest
+                  WHERE at > $2 AND at <= $3 LIMIT 1),
+                 (SELECT max(seq) FROM (SELECT seq FROM events ORDER BY seq LIMIT $1) oldest))), NULL::uuid
+             UNION ALL SELECT seq, id FROM (
                  SELECT * FROM (
                      SELECT seq, id, sent_at, (SELECT settled_at FROM outcomes o WHERE o.seq = m.seq)
                      FROM messages m ORDER BY seq) log
@@ -60,6 +64,10 @@ pub(super) fn statement(query: &Query, now: Timestamp) -> Result<Statement> {
         )
         .bind((now - *age).as_millis())
         .bind(now.as_millis()),
+        Query::Mailboxes { after, .. } => {
+            select("SELECT address FROM sessions WHERE mailbox IS NOT NULL AND address > $2 ORDER BY address LIMIT $1")
+                .bind(after.clone())
+        }
         _ => return Err(unknown_query(query)),
     })
 }

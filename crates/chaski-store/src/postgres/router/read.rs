@@ -2,7 +2,7 @@
 
 use chaski_router::{
     MessageId, Timestamp,
-    store::{Envelope, Fingerprint, NameRecord, SessionRecord, Settings, Snapshot, Wants},
+    store::{Envelope, Fingerprint, NameRecord, SessionRecord, Snapshot, Wants},
 };
 use sqlx::{postgres::PgRow, types::Uuid};
 
@@ -37,18 +37,31 @@ const READ: &str = "
 const MESSAGE: i64 = 1;
 const FINGERPRINT: i64 = 2;
 
+/// How the rows of sessions are locked as they are read.
+pub(super) enum Locking {
+    InOrder,
+    IfFree,
+    None,
+}
+
 impl RouterConnection {
-    pub(super) async fn lock_sessions(&mut self, wants: &Wants, wait: bool) -> Result<()> {
+    pub(super) async fn read_sessions(&mut self, wants: &Wants, locking: Locking) -> Result<()> {
         let new: Vec<_> = wants.sessions().filter(|it| !self.locked.contains_key(*it)).collect();
         if new.is_empty() {
             return Ok(());
         }
-        let select = sqlx::query(if wait {
-            "SELECT address, revision, entry, mailbox FROM sessions WHERE address = ANY ($1)
-             ORDER BY address FOR NO KEY UPDATE"
-        } else {
-            "SELECT address, revision, entry, mailbox FROM sessions WHERE address = ANY ($1)
-             FOR NO KEY UPDATE NOWAIT"
+        let select = sqlx::query(match locking {
+            Locking::InOrder => {
+                "SELECT address, revision, entry, mailbox FROM sessions WHERE address = ANY ($1)
+                 ORDER BY address FOR NO KEY UPDATE"
+            }
+            Locking::IfFree => {
+                "SELECT address, revision, entry, mailbox FROM sessions WHERE address = ANY ($1)
+                 FOR NO KEY UPDATE NOWAIT"
+            }
+            Locking::None => {
+                "SELECT address, revision, entry, mailbox FROM sessions WHERE address = ANY ($1)"
+            }
         });
         let addresses: Vec<_> = new.iter().map(|address| address.as_str()).collect();
         let rows = self.link.fetch(select.bind(addresses)).await?;
@@ -111,8 +124,7 @@ impl RouterConnection {
     fn read_header(&mut self, row: &PgRow) -> Result<Snapshot> {
         let settings = optional(row.text(2))?;
         if settings != self.settings.0.as_deref() {
-            let decoded = settings.map(Settings::decode).transpose()?.unwrap_or_default();
-            self.settings = (settings.map(String::from), decoded);
+            self.settings = (settings.map(String::from), rows::settings(settings)?);
         }
         let now = self.link.now(required(row.integer(1))?);
         let mut snapshot = Snapshot::new(now, self.settings.1.clone());

@@ -2,16 +2,17 @@
 
 use chaski_router::{
     MessageId, Timestamp,
-    store::{Changes, Envelope, Fingerprint, Outcome, SessionRecord},
+    store::{Changes, Envelope, EventRecord, Fingerprint, Outcome, SessionRecord},
 };
 use foldhash::HashSet;
 use sqlx::types::Uuid;
 
-use super::{RouterConnection, uuid};
-use crate::{error::Result, postgres::session::Statement};
+use super::{RouterConnection, horizon::Table, uuid};
+use crate::{error::Result, postgres::session::Statement, rows};
 
 /// All that a batch of sends and receipts writes. A write from a stale record sets a revision to
-/// NULL, and an outcome without a message has a NULL key; either fails the transaction.
+/// NULL, and an outcome without a message has a NULL key; either fails the transaction. The joins
+/// with `markers` take those locks before any seq is drawn, as the horizon needs.
 const TRAFFIC: &str = "
     WITH mark AS (
         INSERT INTO writers (id, serial, format) VALUES ($1, $2, 2)
@@ -21,15 +22,24 @@ const TRAFFIC: &str = "
             revision = CASE WHEN new.revision = s.revision + 1 THEN new.revision END
         FROM unnest($3::text[], $4::bigint[], $5::text[]) AS new (address, revision, mailbox)
         WHERE s.address = new.address
+    ), markers AS MATERIALIZED (
+        SELECT event, pg_advisory_xact_lock_shared($21, message::bit(32)::int) AS one,
+            pg_advisory_xact_lock_shared($22, event::bit(32)::int) AS other
+        FROM (SELECT (SELECT coalesce(max(seq), 0) FROM messages) AS message,
+                     (SELECT coalesce(max(seq), 0) FROM events) AS event OFFSET 0) last
     ), appended AS (
-        INSERT INTO messages (id, sent_at, fingerprint, head, body)
-        SELECT * FROM unnest($6::uuid[], $7::bigint[], $8::uuid[], $9::text[], $10::bytea[])
+        INSERT INTO messages (id, sent_at, fingerprint, head, body, sender, receiver, reply_to, events_after)
+        SELECT new.*, event FROM markers, unnest($6::uuid[], $7::bigint[], $8::uuid[], $9::text[],
+            $10::bytea[], $11::text[], $12::text[], $13::uuid[]) AS new
+    ), logged AS (
+        INSERT INTO events (at, record) SELECT new.* FROM markers, unnest($14::bigint[], $15::text[]) AS new
     )
-    INSERT INTO outcomes (seq, settled_at, status, detail)
-    SELECT (SELECT seq FROM messages m WHERE m.id = new.id), settled_at, status, detail
-    FROM unnest($11::uuid[], $12::bigint[], $13::text[], $14::text[]) AS new (id, settled_at, status, detail)
-    ON CONFLICT (seq) DO UPDATE
-    SET settled_at = excluded.settled_at, status = excluded.status, detail = excluded.detail";
+    INSERT INTO outcomes (seq, settled_at, status, detail, flag)
+    SELECT (SELECT seq FROM messages m WHERE m.id = new.id), settled_at, status, detail, flag
+    FROM unnest($16::uuid[], $17::bigint[], $18::text[], $19::text[], $20::text[])
+        AS new (id, settled_at, status, detail, flag)
+    ON CONFLICT (seq) DO UPDATE SET settled_at = excluded.settled_at, status = excluded.status,
+        detail = excluded.detail, flag = excluded.flag";
 
 fn column<'a, T: 'a, V>(
     rows: impl IntoIterator<Item = &'a T>,
@@ -52,9 +62,11 @@ impl RouterConnection {
         let (of_new, of_old): (Vec<_>, Vec<_>) =
             outcomes.partition(|(id, _)| appended.contains(id));
         let mark = self.link.mark();
-        statements.push(traffic(mark, &mailboxes, &changes.messages, &of_old));
+        let [one, other] = [Table::Messages, Table::Events].map(|table| self.marker_class(table));
+        let main = traffic(mark, &mailboxes, &changes.messages, &changes.events, &of_old);
+        statements.push(main.bind(one).bind(other));
         if !of_new.is_empty() {
-            statements.push(traffic(mark, &[], &[], &of_new));
+            statements.push(traffic(mark, &[], &[], &[], &of_new).bind(one).bind(other));
         }
         for statement in statements {
             self.link.fetch(statement).await?;
@@ -67,6 +79,7 @@ fn traffic(
     (writer, serial): (i64, i64),
     sessions: &[SessionRecord],
     messages: &[(Envelope, Option<Fingerprint>)],
+    events: &[EventRecord],
     outcomes: &[(MessageId, Outcome)],
 ) -> Statement {
     sqlx::query(TRAFFIC)
@@ -80,10 +93,16 @@ fn traffic(
         .bind(column(messages, |(_, fingerprint)| fingerprint.map(|it| Uuid::from_bytes(it.0))))
         .bind(column(messages, |(envelope, _)| envelope.encode_head()))
         .bind(column(messages, |(envelope, _)| envelope.body().map(str::as_bytes)))
+        .bind(column(messages, |(envelope, _)| envelope.sender().as_str()))
+        .bind(column(messages, |(envelope, _)| envelope.receiver().map(|to| to.as_str())))
+        .bind(column(messages, |(envelope, _)| envelope.reply_to().as_ref().map(uuid)))
+        .bind(column(events, |record| record.at().as_millis()))
+        .bind(column(events, EventRecord::text))
         .bind(column(outcomes, |(id, _)| uuid(id)))
         .bind(column(outcomes, |(_, outcome)| outcome.settled_at().map(Timestamp::as_millis)))
         .bind(column(outcomes, |(_, outcome)| outcome.status().as_str()))
         .bind(column(outcomes, |(_, outcome)| outcome.encode_detail()))
+        .bind(column(outcomes, |(_, outcome)| outcome.flag()))
 }
 
 fn removals(changes: &Changes) -> Vec<Statement> {
@@ -110,6 +129,8 @@ fn removals(changes: &Changes) -> Vec<Statement> {
             )
             .bind(messages)
         }),
+        (changes.removed_events)
+            .map(|last| sqlx::query("DELETE FROM events WHERE seq <= $1").bind(rows::seq(last))),
         (!reopened.is_empty()).then(|| {
             sqlx::query("DELETE FROM outcomes WHERE seq = ANY (ARRAY (SELECT seq FROM messages WHERE id = ANY ($1)))")
                 .bind(reopened)

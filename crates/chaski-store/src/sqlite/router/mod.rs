@@ -1,8 +1,10 @@
 //! The router's store on SQLite. What it caches holds until another connection commits.
 
+mod events;
 mod messages;
 mod queries;
 mod read;
+mod scan;
 mod tail;
 mod write;
 
@@ -12,7 +14,8 @@ use async_trait::async_trait;
 use chaski_router::{
     Address, MessageId, Timestamp,
     store::{
-        Changes, Connection, Envelope, LeaseRecord, SessionRecord, Settings, Snapshot, Wants, Watch,
+        Changes, Connection, Envelope, EventPage, EventScan, LeaseRecord, Logged, Scan,
+        SessionRecord, Settings, Snapshot, Wants, Watch,
     },
 };
 use foldhash::HashMap;
@@ -33,6 +36,7 @@ pub(crate) struct RouterConnection {
     tail: Tail,
     /// This transaction swept deadlines, so the header's next one is too early.
     swept: bool,
+    has_written: bool,
 }
 
 /// What every snapshot holds.
@@ -42,12 +46,13 @@ struct Header {
     leases: Vec<LeaseRecord>,
     next_due: Option<Timestamp>,
     indexed_through: i64,
+    last_event: i64,
 }
 
 impl RouterConnection {
     pub(crate) fn new(link: Link) -> Self {
         let (sessions, waiting, tail) = Default::default();
-        Self { link, header: None, sessions, waiting, tail, swept: false }
+        Self { link, header: None, sessions, waiting, tail, swept: false, has_written: false }
     }
 
     async fn begin(&mut self) -> Result<()> {
@@ -55,6 +60,25 @@ impl RouterConnection {
             self.forget_cached();
         }
         Ok(())
+    }
+
+    async fn begin_reading(&mut self) -> Result<()> {
+        if self.link.begin_reading().await? {
+            self.forget_cached();
+        }
+        Ok(())
+    }
+
+    async fn end_reading<T>(&mut self, read: T) -> Result<Option<T>> {
+        self.end_sweep();
+        self.link.rollback().await;
+        Ok(Some(read))
+    }
+
+    fn end_sweep(&mut self) {
+        if std::mem::take(&mut self.swept) {
+            self.header = None;
+        }
     }
 
     fn forget_cached(&mut self) {
@@ -88,9 +112,8 @@ impl Connection for RouterConnection {
 
     async fn commit(&mut self, changes: Changes) -> Result<()> {
         let script = self.script(changes).await?;
-        if std::mem::take(&mut self.swept) {
-            self.header = None;
-        }
+        self.has_written |= !script.is_empty();
+        self.end_sweep();
         self.link.commit(script).await
     }
 
@@ -101,12 +124,31 @@ impl Connection for RouterConnection {
         self.tail = Tail::default();
     }
 
+    async fn look(&mut self, wants: &Wants) -> Result<Option<Snapshot>> {
+        self.begin_reading().await?;
+        let snapshot = self.read(wants).await?;
+        self.end_reading(snapshot).await
+    }
+
+    async fn scan(&mut self, scan: &Scan) -> Result<Option<Vec<Logged>>> {
+        self.begin_reading().await?;
+        let found = self.read_log(scan).await?;
+        self.end_reading(found).await
+    }
+
+    async fn events(&mut self, scan: &EventScan) -> Result<Option<EventPage>> {
+        self.begin_reading().await?;
+        let page = self.read_events(scan).await?;
+        self.end_reading(page).await
+    }
+
     fn watch(&mut self) -> Box<dyn Watch> {
         Box::new(self.link.changes())
     }
 
     async fn close(&mut self) {
-        if self.tail.is_worth_indexing()
+        if self.has_written
+            && self.tail.is_worth_indexing()
             && let Err(error) = self.tidy().await
         {
             tracing::debug!(%error, "recent messages stay unindexed until the next write");

@@ -60,16 +60,24 @@ pub(super) async fn answer(
         // The log is in the order of sending, so the search ends at the first recent message, which
         // is looked for among the oldest only. One stamped by a clock that was ahead is not recent.
         Query::Settled(age) => select(
-            "SELECT o.seq, m.id FROM outcomes o CROSS JOIN messages m ON m.seq = o.seq
+            "SELECT max(seq), NULL FROM events WHERE seq < coalesce(
+                 (SELECT seq FROM (SELECT seq, at FROM events ORDER BY seq LIMIT ?1)
+                  WHERE at > ?2 AND at <= ?3 LIMIT 1),
+                 (SELECT max(seq) FROM (SELECT seq FROM events ORDER BY seq LIMIT ?1)))
+             UNION ALL SELECT * FROM (
+             SELECT o.seq, m.id FROM outcomes o CROSS JOIN messages m ON m.seq = o.seq
              WHERE o.settled_at <= ?2 AND o.seq < coalesce((
                  SELECT seq FROM (
                      SELECT m.seq, m.sent_at FROM messages m LEFT JOIN outcomes o ON o.seq = m.seq
                      WHERE o.settled_at <= ?2 OR m.sent_at > ?2 ORDER BY m.seq LIMIT ?1)
                  WHERE sent_at > ?2 AND sent_at <= ?3 LIMIT 1), 9223372036854775807)
-             ORDER BY o.seq LIMIT ?1",
+             ORDER BY o.seq LIMIT ?1)",
         )
         .bind((now - *age).as_millis())
         .bind(now.as_millis()),
+        Query::Mailboxes { after, .. } => {
+            select("SELECT address FROM mailboxes WHERE address > ?2 ORDER BY address LIMIT ?1").bind(after)
+        }
         _ => return Err(unknown_query(query)),
     };
     rows::found(query, &statement.fetch_all(sql).await.map_err(error::sql)?)

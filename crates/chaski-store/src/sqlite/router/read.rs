@@ -2,7 +2,7 @@
 
 use chaski_router::{
     Address, Timestamp,
-    store::{NameRecord, Query, SessionRecord, Settings, Snapshot, Wants},
+    store::{NameRecord, Query, SessionRecord, Snapshot, Wants},
 };
 
 use super::{Header, RouterConnection};
@@ -13,6 +13,8 @@ const MAX_CACHED_SESSIONS: usize = 8192;
 
 /// The address, the revision, the entry and the mailbox. Damage need not leave text.
 type SessionRow = (String, i64, Vec<u8>, Option<Vec<u8>>);
+
+type HeaderRow = (Option<String>, i64, Option<String>, Option<i64>, i64);
 
 /// Values as a JSON array, which `json_each` turns into rows.
 pub(super) fn json(values: &impl serde::Serialize) -> String {
@@ -53,17 +55,15 @@ impl RouterConnection {
         let row = sqlx::query_as(
             "SELECT record, indexed_through,
                  (SELECT group_concat(record, char(10)) FROM leases),
-                 (SELECT min(due_at) FROM sessions WHERE due_at IS NOT NULL)
+                 (SELECT min(due_at) FROM sessions WHERE due_at IS NOT NULL),
+                 (SELECT coalesce(max(seq), 0) FROM events)
              FROM settings",
         );
-        let (settings, indexed_through, leases, next_due): (
-            Option<String>,
-            _,
-            Option<String>,
-            Option<i64>,
-        ) = row.fetch_one(self.link.sql()?).await.map_err(error::sql)?;
+        let (settings, indexed_through, leases, next_due, last_event): HeaderRow =
+            row.fetch_one(self.link.sql()?).await.map_err(error::sql)?;
         Ok(Header {
-            settings: settings.as_deref().map(Settings::decode).transpose()?.unwrap_or_default(),
+            settings: rows::settings(settings.as_deref())?,
+            last_event,
             leases: rows::leases(leases.as_deref())?,
             next_due: next_due.map(Timestamp::from_millis),
             indexed_through,

@@ -2,7 +2,7 @@
 //!
 //! It mirrors the `recent` table, and reads what other connections have added to it on demand.
 
-use std::time::Duration;
+use std::{ops::RangeInclusive, time::Duration};
 
 use chaski_router::{
     MessageId, Timestamp,
@@ -51,6 +51,10 @@ impl Tail {
 
     pub(super) fn seq(&self, id: &MessageId) -> Option<i64> {
         self.seqs.get(id).copied()
+    }
+
+    pub(super) fn seqs_between(&self, ids: &RangeInclusive<MessageId>) -> Vec<i64> {
+        self.seqs.iter().filter(|(id, _)| ids.contains(id)).map(|(_, seq)| *seq).collect()
     }
 
     pub(super) fn remove(&mut self, id: &MessageId) -> bool {
@@ -151,7 +155,7 @@ impl RouterConnection {
         Ok(())
     }
 
-    /// Moves the tail's ids into the index, in the index's order.
+    /// Moves the tail's ids into the index, in the index's order, and indexes its keys and times.
     pub(super) async fn index_tail(&mut self, script: &mut Script) -> Result<()> {
         let mut entries: Vec<_> =
             self.tail.seqs.drain().map(|(id, seq)| (prefix(&id), seq)).collect();
@@ -166,7 +170,10 @@ impl RouterConnection {
         let (through, now) = (self.tail.last_seq.unwrap_or(0), self.link.now().time);
         (self.tail.indexed_through, self.tail.since) = (through, None);
         let header = self.header().await?;
-        header.indexed_through = through;
+        let after = std::mem::replace(&mut header.indexed_through, through);
+        script.push("INSERT INTO messages_to_index VALUES (?, ?)", |values| {
+            values.add(after).add(through);
+        });
         script.push("UPDATE settings SET indexed_through = ?", |values| {
             values.add(through);
         });

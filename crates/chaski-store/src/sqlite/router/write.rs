@@ -6,7 +6,7 @@ use chaski_router::{
 };
 use foldhash::HashSet;
 
-use super::{RouterConnection, read::json, tail::prefix};
+use super::{RouterConnection, read::json, scan::forget_keys, tail::prefix};
 use crate::{
     error::{Result, damaged},
     sqlite::script::Script,
@@ -25,6 +25,7 @@ impl RouterConnection {
             self.remove_messages(&changes.removed_messages, &changes.messages, &mut script).await?;
         self.append_messages(changes.messages, &mut script).await?;
         self.write_outcomes(changes.outcomes, &mut script).await?;
+        self.write_events(changes.removed_events, changes.events, &mut script).await?;
         // This comes last: until the script has run, what leaves the tail is not in the index either.
         if cut_tail || self.tail.must_be_indexed(self.link.now().time) {
             self.index_tail(&mut script).await?;
@@ -153,6 +154,7 @@ impl RouterConnection {
                 values.add(keys);
             });
         }
+        forget_keys(entries.iter().map(|(_, seq)| *seq), script);
         Ok(cut_tail)
     }
 
@@ -165,7 +167,8 @@ impl RouterConnection {
             return Ok(());
         }
         self.catch_up().await?;
-        let window = self.header().await?.settings.repeat_window();
+        let header = self.header().await?;
+        let (window, last_event) = (header.settings.repeat_window(), header.last_event);
         let first_seq = self.tail.append(&messages, window, script);
         let rows = (first_seq..).zip(messages);
         script.push_rows(
@@ -174,6 +177,7 @@ impl RouterConnection {
             |values, (seq, (envelope, _))| {
                 values.add(seq).add(&envelope.id().as_bytes()[..]).add(envelope.sent_at());
                 values.add(envelope.encode_head()).add(envelope.body().map(str::as_bytes));
+                values.add(last_event);
                 self.waiting.add(seq, envelope);
             },
         );
@@ -204,7 +208,7 @@ impl RouterConnection {
             rows,
             |values, (seq, outcome)| {
                 values.add(seq).add(outcome.status().as_str());
-                values.add(outcome.settled_at()).add(outcome.encode_detail());
+                values.add(outcome.settled_at()).add(outcome.encode_detail()).add(outcome.flag());
             },
         );
         Ok(())

@@ -49,7 +49,10 @@ pub(crate) async fn connect(database: &Database) -> Result<RunsConnection> {
 }
 
 pub(crate) fn watch(database: &Database) -> Result<Box<dyn Watch>> {
-    Ok(Box::new(Signal::new(&database.path)?.changes(database.options.clock.clone())))
+    Ok(Box::new(
+        Signal::new(&database.path, !database.options.read_only)?
+            .changes(database.options.clock.clone()),
+    ))
 }
 
 impl RunsConnection {
