@@ -6,6 +6,7 @@ use super::{
     Rule, Slot, View, claims, deadlines,
     directory::MAX_OPAQUE_CHARS,
     outcome::{self, Ending},
+    replies,
 };
 use crate::{Code, InputError, OpenClaim, ReceiptStatus, Verdict, state::Claim};
 
@@ -60,7 +61,10 @@ pub(crate) fn conclude(
         );
     }
     let ending = match verdict {
-        Verdict::Delivered => Ending::plain(ReceiptStatus::Delivered),
+        Verdict::Delivered => {
+            replies::owe_again_if_in_turn(view, slot, token);
+            Ending::plain(ReceiptStatus::Delivered)
+        }
         Verdict::Uncertain => Ending::uncertain(Code::NotAcknowledged),
         Verdict::Unseen | Verdict::Dropped => {
             if verdict == Verdict::Dropped {

@@ -69,6 +69,20 @@ pub(super) fn owe(view: &mut View<'_>, slot: Slot, item: &Item) {
     }
 }
 
+/// Runs as a pull is confirmed. A turn that ended earlier may have been cut off before it saw the
+/// questions, so the turn that is now under way may still answer them.
+pub(super) fn owe_again_if_in_turn(view: &mut View<'_>, slot: Slot, token: u64) {
+    if view[slot].entry.status != Status::Running {
+        return;
+    }
+    let queue = view[slot].mailbox.queue.iter();
+    let cut_off = queue.filter(|item| item.claim == Some(token) && item.exchange.unanswered);
+    for item in cut_off.copied().collect::<Vec<_>>() {
+        set_exchange(view, slot, item.id, Exchange { unanswered: false, ..item.exchange });
+        owe(view, slot, &item);
+    }
+}
+
 pub(super) fn accepted(view: &mut View<'_>, answering: &Answering, asker: Slot) {
     if answering.exchange.is_ask {
         link(view, answering);
