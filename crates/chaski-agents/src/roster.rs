@@ -4,7 +4,7 @@ use chaski_host::{
     ErrorCode, Service,
     wire::{Conclusion, Find, OfMessage, SessionInfo, Verdict},
 };
-use chaski_router::{Address, MessageId, Status};
+use chaski_router::{Address, Audience, MessageId, Status};
 
 use crate::{
     Agent, CALLER, Result,
@@ -16,6 +16,10 @@ use crate::{
 
 /// How long a session whose process cannot be seen counts as live without a word, in milliseconds.
 const LONGEST_SILENCE: i64 = 30 * 60_000;
+/// A broadcast to a longer list is refused.
+const MAX_RECIPIENTS: usize = 256;
+/// How many pages of 100 peers are looked through before a broadcast.
+const MAX_PAGES: usize = 20;
 
 /// The session that `--as` or `CHASKI_SESSION` names.
 #[derive(Debug, Clone)]
@@ -76,6 +80,33 @@ pub async fn mark_dead_receivers(
         Err(error) if matches!(error.code, ErrorCode::BadInput | ErrorCode::NotFound) => Ok(()),
         Err(error) => Err(error),
     }
+}
+
+/// Like [`mark_dead`], for whomever a broadcast of `sender`'s may reach.
+pub async fn mark_dead_audience(
+    service: &dyn Service,
+    sender: &Address,
+    audience: &Audience,
+) -> Result<()> {
+    if let Audience::List(list) = audience {
+        for to in list.iter().take(MAX_RECIPIENTS) {
+            mark_dead_receivers(service, Some(to), None).await?;
+        }
+        return Ok(());
+    }
+    let mut after = None;
+    for _ in 0..MAX_PAGES {
+        let page = service.find(CALLER, Find::Peers { of: sender.clone(), after }).await?;
+        // A child's parent ends its last page, out of order.
+        let is_in_order =
+            |it: &&SessionInfo| sender.child_id().is_none() || it.address.child_id().is_some();
+        after = page.last().filter(is_in_order).map(|last| last.address.clone());
+        mark_dead(service, page).await?;
+        if after.is_none() {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// Confirms a message that a hooked session has replied to, since a reply shows that its model had

@@ -183,17 +183,13 @@ impl Service for Host {
     }
 
     async fn call_tool(&self, caller: &Caller, request: ToolCall) -> Result<ToolResult, Error> {
-        let tools =
-            MessagingTools::new(self.acting_as(caller, &request.session).await?, Shape::Mcp);
+        let session = self.acting_as(caller, &request.session).await?;
+        let tools = MessagingTools::new(session, Shape::Mcp).with_conversations();
         let call = json!({"name": request.name, "arguments": request.arguments});
         let prepared =
             tools.prepare(&call).await.map_err(|why| ErrorCode::BadInput.because(why))?;
-        let mail = prepared.claimed();
-        Ok(ToolResult {
-            result: prepared.result().clone(),
-            claim: mail.and_then(router::Delivery::claim),
-            messages: mail.iter().flat_map(|it| it.messages()).map(Message::id).collect(),
-        })
+        let (claim, messages) = prepared.claimed();
+        Ok(ToolResult { result: prepared.result().clone(), claim, messages })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Chaski's tools for models, declared once and spoken in each vendor's [`Shape`].
 //!
-//! [`MessagingTools`] gives a model five tools that act as one session. Put its
+//! [`MessagingTools`] gives a model five tools that act as one session, or
+//! [seven](MessagingTools::with_conversations) with asks and broadcasts. Put its
 //! [`declarations`](MessagingTools::declarations) in the request, hand each tool call of the
 //! response to [`call`](MessagingTools::call), and send back what that returns.
 //!

@@ -1,8 +1,8 @@
-//! `ReadMessages` and `ReadNotifications` for an agent with hooks: in pages, and on evidence.
+//! Mail in a tool's result, for an agent with hooks: in pages, and on evidence.
 
 use chaski_host::{
     ErrorCode, Service,
-    wire::{Claim, Look, Mail},
+    wire::{Claim, Look, Mail, Verdict},
 };
 use chaski_router::MessageId;
 use chaski_tools::Intent;
@@ -18,7 +18,7 @@ use crate::{
 const ATTEMPTS: usize = 8;
 
 /// A result's text, and the claim that it began.
-type Taken = (String, Option<u64>);
+pub(super) type Taken = (String, Option<u64>);
 
 pub(super) async fn read(
     service: &dyn Service,
@@ -67,6 +67,23 @@ pub(super) async fn read(
         }
     }
     Ok(("Your mail is being handed to you in another way.".to_owned(), None))
+}
+
+/// The reply that an `AskAgent` got, as `ReadMessages` gives it. The ask's own `claim` would lapse
+/// before a long think ends, so it is given up. Should anything fail after that, the reply waits.
+pub(super) async fn reply(
+    service: &dyn Service,
+    session: Hooked,
+    id: MessageId,
+    claim: Option<u64>,
+) -> Result<Taken> {
+    if let Some(claim) = claim {
+        evidence::conclude(service, session.address(), claim, Verdict::Unseen).await?;
+    }
+    // Its hooks may have run while it waited.
+    let mut session = Hooked::at(service, session.address()).await?.unwrap_or(session);
+    session.state.turn.rereading = None;
+    read(service, session, &Intent::Read { id: Some(id) }).await
 }
 
 /// A claim on a message that has more pages, with where the next starts.

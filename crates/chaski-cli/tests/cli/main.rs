@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod agent;
+mod asking_tools;
 mod bad_input;
 mod evidence;
 mod hooks;

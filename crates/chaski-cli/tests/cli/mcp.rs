@@ -65,6 +65,7 @@ fn the_older_protocol_shakes_hands_lists_and_reads() {
     server.tell(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
     let tools = server.ask(&request("tools/list", json!({})));
     let names = ["SendMessage", "ListAgents", "ReadMessages", "ReadNotifications", "MessageStatus"];
+    let names = [&names[..], &["AskAgent", "Broadcast"]].concat();
     assert_eq!(each(&tools["result"]["tools"], "name"), json!(names));
 
     let sent = home.send("bob", "hello");

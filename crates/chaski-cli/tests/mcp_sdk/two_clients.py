@@ -15,6 +15,7 @@ from mcp import Client, StdioServerParameters
 from mcp.types import TextContent
 
 TOOLS = ["SendMessage", "ListAgents", "ReadMessages", "ReadNotifications", "MessageStatus"]
+TOOLS += ["AskAgent", "Broadcast"]
 
 
 def expect(what: str, observed: object, expected: object) -> None:
@@ -62,6 +63,16 @@ async def converse(ann: Client, bob: Client) -> None:
     expect("a mistake", mistake["error"], "invalid_arguments")
 
 
+async def ask_and_broadcast(ann: Client, bob: Client) -> None:
+    asking = asyncio.create_task(call(ann, "AskAgent", to="bob", message="Why?", wait_seconds=50))
+    while not (mail := await read(bob)):
+        await asyncio.sleep(0.05)
+    await call(bob, "SendMessage", reply_to=mail[0][1], message="Because.")
+    expect("ann's answer", (await asking).splitlines()[1:], ["Because.", "</agent-message>"])
+    sent = await call_json(ann, "Broadcast", to=["bob", "nobody"], message="Done.")
+    expect("a broadcast", [it["status"] for it in sent["receipts"]], ["queued", "not_found"])
+
+
 async def main(chaski: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
 
@@ -75,6 +86,7 @@ async def main(chaski: Path) -> None:
             Client(server("bob"), mode="legacy") as bob,
         ):
             await converse(ann, bob)
+            await ask_and_broadcast(ann, bob)
 
 
 if __name__ == "__main__":

@@ -1,36 +1,58 @@
 //! What a call of a messaging tool asks for, for a host that serves some calls itself.
 
-use chaski_router::{Address, MessageId};
+use chaski_router::{Address, Audience, MessageId};
+use serde_json::Value;
 
-use super::table::{Action, Tool};
+use super::{
+    broadcast,
+    table::{Action, Tool},
+};
 use crate::{Shape, ToolCall, ToolOutput};
 
 /// A call whose arguments have been checked.
 #[derive(Debug)]
 #[allow(missing_docs, reason = "the fields are the tools' arguments")]
 pub enum Intent {
-    Send { to: Option<String>, reply_to: Option<MessageId>, has_key: bool },
+    Send { to: Option<String>, reply_to: Option<MessageId> },
     List { after: Option<Address> },
     Read { id: Option<MessageId> },
     Notices,
     Status,
+    Ask { to: Option<String> },
+    Broadcast { audience: Audience },
 }
 
 impl Intent {
+    /// The declarations of all seven tools.
+    pub fn declarations(shape: Shape) -> Vec<Value> {
+        super::declarations(shape, true)
+    }
+
+    /// Whether `name` is one of the seven.
+    pub fn has_tool(name: &str) -> bool {
+        Tool::named(name, true).is_ok()
+    }
+
+    /// Whether the call sends mail, and so takes a `key`.
+    pub fn sends(&self) -> bool {
+        matches!(self, Self::Send { .. } | Self::Ask { .. } | Self::Broadcast { .. })
+    }
+
     /// The error is what to tell the model.
     pub fn of(shape: Shape, call: &ToolCall) -> Result<Self, ToolOutput> {
-        let tool = Tool::named(call.name())?;
+        let tool = Tool::named(call.name(), true)?;
         let arguments = tool.check(shape, call.arguments()?)?;
         Ok(match tool.action {
             Action::Send => Self::Send {
                 to: arguments.text("to").map(str::to_owned),
                 reply_to: arguments.id("reply_to")?,
-                has_key: arguments.text("key").is_some(),
             },
             Action::List => Self::List { after: arguments.after()? },
             Action::Read => Self::Read { id: arguments.id("id")? },
             Action::Notices => Self::Notices,
             Action::Status => Self::Status,
+            Action::Ask => Self::Ask { to: arguments.text("to").map(str::to_owned) },
+            Action::Broadcast => Self::Broadcast { audience: broadcast::audience(&arguments)? },
         })
     }
 }

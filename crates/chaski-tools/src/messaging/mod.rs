@@ -1,20 +1,28 @@
 //! The messaging tools of one session.
 
+mod arguments;
+mod ask;
+mod broadcast;
 mod intent;
+mod prepared;
 mod read;
 mod send;
 mod table;
 
-use chaski_router::{Delivery, Error, Session};
+use chaski_router::{Error, Session};
 use serde_json::{Value, json};
 
 use crate::{Shape, ShapeError, ToolCall, ToolOutput};
+use arguments::Arguments;
 pub use intent::Intent;
+use prepared::Mail;
+pub use prepared::Prepared;
 pub use read::admitted_message;
-use table::{Action, Arguments, TOOLS, Tool};
+use table::{Action, Tool};
 
 /// `SendMessage`, `ListAgents`, `ReadMessages`, `ReadNotifications` and `MessageStatus`, acting as
-/// one session. No tool takes a sender, shows held mail, releases a hold or approves anything.
+/// one session, and [on request](Self::with_conversations) `AskAgent` and `Broadcast`. No tool
+/// takes a sender, shows held mail, releases a hold or approves anything.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct MessagingTools {
@@ -22,12 +30,19 @@ pub struct MessagingTools {
     shape: Shape,
     turn: Option<String>,
     read_budget: usize,
+    has_conversations: bool,
 }
 
 impl MessagingTools {
     /// The tools of `session`, in `shape`.
     pub fn new(session: Session, shape: Shape) -> Self {
-        Self { session, shape, turn: None, read_budget: 24_000 }
+        Self { session, shape, turn: None, read_budget: 24_000, has_conversations: false }
+    }
+
+    /// Adds `AskAgent` and `Broadcast`. A call of `AskAgent` may take up to 50 seconds.
+    pub fn with_conversations(mut self) -> Self {
+        self.has_conversations = true;
+        self
     }
 
     /// Scopes call ids to one turn, for providers that use them again (`call_0`). A call's id is
@@ -46,17 +61,22 @@ impl MessagingTools {
 
     /// The request's `tools`.
     pub fn declarations(&self) -> Vec<Value> {
-        Self::declarations_in(self.shape)
+        declarations(self.shape, self.has_conversations)
     }
 
-    /// The same, for a host that has no session yet.
+    /// Whether `name` is among its [`declarations`](Self::declarations).
+    pub fn declares(&self, name: &str) -> bool {
+        Tool::named(name, self.has_conversations).is_ok()
+    }
+
+    /// The declarations of the five tools that are always there, for a host that has no session yet.
     pub fn declarations_in(shape: Shape) -> Vec<Value> {
-        TOOLS.iter().map(|tool| shape.declare(&tool.declaration(shape))).collect()
+        declarations(shape, false)
     }
 
-    /// Whether `name` is one of these tools.
+    /// Whether `name` is one of the five tools that are always there.
     pub fn has_tool(name: &str) -> bool {
-        Tool::named(name).is_ok()
+        Tool::named(name, false).is_ok()
     }
 
     /// Runs a model's call and gives the result to send back. Mail in it is acknowledged.
@@ -74,21 +94,21 @@ impl MessagingTools {
     /// result somewhere.
     pub async fn prepare(&self, call: &Value) -> Result<Prepared, ShapeError> {
         let call = self.shape.parse_call(call)?;
-        let (output, claimed) = self.run(&call).await.unwrap_or_else(|error| (error, None));
+        let (output, mail) = self.run(&call).await.unwrap_or_else(|error| (error, None));
         let result = self.shape.result(&call, &output);
-        Ok(Prepared { result, claim: claimed.map(|mail| (self.session.clone(), mail)) })
+        Ok(Prepared { result, session: self.session.clone(), mail })
     }
 
-    async fn run(&self, call: &ToolCall) -> Result<(ToolOutput, Option<Delivery>), ToolOutput> {
-        let tool = Tool::named(call.name())?;
+    async fn run(&self, call: &ToolCall) -> Taken {
+        let tool = Tool::named(call.name(), self.has_conversations)?;
         let arguments = tool.check(self.shape, call.arguments()?)?;
         let session = &self.session;
+        let key =
+            || arguments.text("key").map_or_else(|| call.key(self.turn.as_deref()), str::to_owned);
         match tool.action {
-            Action::Send => {
-                let key = arguments.text("key").map(str::to_owned);
-                let key = key.unwrap_or_else(|| call.key(self.turn.as_deref()));
-                Ok((send::send(session, &key, &arguments).await?, None))
-            }
+            Action::Send => Ok((send::send(session, &key(), &arguments).await?, None)),
+            Action::Ask => ask::ask(session, &key(), &arguments).await,
+            Action::Broadcast => Ok((broadcast::send(session, &key(), &arguments).await?, None)),
             Action::Status => Ok((send::status(session, &arguments).await?, None)),
             Action::List => Ok((list(session, &arguments).await?, None)),
             Action::Notices => read::notices(session).await,
@@ -100,38 +120,12 @@ impl MessagingTools {
     }
 }
 
-/// A result whose mail is claimed and not yet acknowledged. If neither method is called, that
-/// mail turns `delivery_uncertain`.
-#[derive(Debug)]
-#[must_use]
-pub struct Prepared {
-    result: Value,
-    claim: Option<(Session, Delivery)>,
-}
+/// A tool's output, and the mail in it.
+type Taken = Result<(ToolOutput, Option<Mail>), ToolOutput>;
 
-impl Prepared {
-    /// The result to send back.
-    pub fn result(&self) -> &Value {
-        &self.result
-    }
-
-    /// The mail in it.
-    #[doc(hidden)]
-    pub fn claimed(&self) -> Option<&Delivery> {
-        self.claim.as_ref().map(|(_, mail)| mail)
-    }
-
-    /// The result has been written, so its mail is delivered.
-    pub async fn confirm(&self) -> Result<(), Error> {
-        let Some((session, mail)) = &self.claim else { return Ok(()) };
-        session.ack(mail).await
-    }
-
-    /// The model will never see the result, so its mail goes back to the queue.
-    pub async fn put_back(&self) -> Result<(), Error> {
-        let Some((session, mail)) = &self.claim else { return Ok(()) };
-        session.put_back(mail).await
-    }
+fn declarations(shape: Shape, has_conversations: bool) -> Vec<Value> {
+    let tools = Tool::offered(has_conversations).iter();
+    tools.map(|tool| shape.declare(&tool.declaration(shape))).collect()
 }
 
 async fn list(session: &Session, arguments: &Arguments<'_>) -> Result<ToolOutput, ToolOutput> {

@@ -1,11 +1,9 @@
 //! `ReadMessages` and `ReadNotifications`.
 
-use chaski_router::{Delivery, Error, Message, MessageId, ReceiptStatus, Receive, Session};
+use chaski_router::{Error, Message, MessageId, ReceiptStatus, Receive, Session};
 
-use super::failure;
+use super::{Mail, Taken, failure};
 use crate::ToolOutput;
-
-type Taken = Result<(ToolOutput, Option<Delivery>), ToolOutput>;
 
 /// How often to look again when another reader took what was seen.
 const ATTEMPTS: usize = 8;
@@ -30,7 +28,7 @@ pub(super) async fn waiting(session: &Session, budget: usize) -> Taken {
             if left > 0 {
                 text += &format!("\n{left} more message(s) wait. Call ReadMessages again.");
             }
-            return Ok((ToolOutput::text(text), Some(mail)));
+            return Ok((ToolOutput::text(text), Some(Mail::Pulled(mail))));
         }
     }
     Ok((ToolOutput::text("Your mail is being handed to you in another way."), None))
@@ -39,7 +37,7 @@ pub(super) async fn waiting(session: &Session, budget: usize) -> Taken {
 pub(super) async fn one(session: &Session, id: MessageId) -> Taken {
     let mail = session.receive(Receive::new().only([id])).await.map_err(failure)?;
     if !mail.is_empty() {
-        return Ok((ToolOutput::text(mail.render()), Some(mail)));
+        return Ok((ToolOutput::text(mail.render()), Some(Mail::Pulled(mail))));
     }
     let message = admitted_message(session, id).await.map_err(failure)?;
     Ok((ToolOutput::text(message.render()), None))
@@ -60,5 +58,5 @@ pub async fn admitted_message(session: &Session, id: MessageId) -> Result<Messag
 pub(super) async fn notices(session: &Session) -> Taken {
     let mail = session.receive(Receive::new().max_messages(0)).await.map_err(failure)?;
     let text = if mail.is_empty() { "No notices wait.".to_owned() } else { mail.render() };
-    Ok((ToolOutput::text(text), Some(mail)))
+    Ok((ToolOutput::text(text), Some(Mail::Pulled(mail))))
 }

@@ -2,7 +2,7 @@
 
 use chaski_router::{Error, MessageId, Outgoing, ReceiptStatus, Session};
 
-use super::{failure, table::Arguments};
+use super::{arguments::Arguments, failure};
 use crate::ToolOutput;
 
 pub(super) async fn send(
@@ -24,29 +24,32 @@ pub(super) async fn send(
         }
         (.., None) => return Err(ToolOutput::invalid("Give `message`, the text to send.")),
     };
-    if let Some(summary) = arguments.text("summary") {
-        outgoing = outgoing.summary(summary);
-    }
     if notify {
         outgoing = outgoing.notify_when_idle();
     }
-    if arguments.flag("quiet") {
-        outgoing = outgoing.quiet();
+    let sent = session.send(with_options(outgoing, key, arguments)).await;
+    let receipt = sent.map_err(|error| send_failure(session, key, error))?;
+    Ok(ToolOutput { is_error: !is_accepted(receipt.status), ..ToolOutput::serialized(&receipt) })
+}
+
+/// Adds what the tools that send have in common.
+pub(super) fn with_options(outgoing: Outgoing, key: &str, arguments: &Arguments<'_>) -> Outgoing {
+    let outgoing = arguments.text("summary").into_iter().fold(outgoing.key(key), Outgoing::summary);
+    if arguments.flag("quiet") { outgoing.quiet() } else { outgoing }
+}
+
+pub(super) fn is_accepted(status: ReceiptStatus) -> bool {
+    status.is_waiting() || status.is_delivered() || status == ReceiptStatus::Subscribed
+}
+
+/// The error of a call that sends one message under `key`.
+pub(super) fn send_failure(session: &Session, key: &str, error: Error) -> ToolOutput {
+    if !error.may_have_committed() {
+        return failure(error);
     }
-    match session.send(outgoing.key(key)).await {
-        Ok(receipt) => {
-            let status = receipt.status;
-            let accepted =
-                status.is_waiting() || status.is_delivered() || status == ReceiptStatus::Subscribed;
-            Ok(ToolOutput { is_error: !accepted, ..ToolOutput::serialized(&receipt) })
-        }
-        Err(error) if error.may_have_committed() => {
-            let id = session.message_id(key);
-            let reason = format!("{error}. Call MessageStatus with the id {id} before you resend.");
-            Err(ToolOutput::error("outcome_unknown", reason))
-        }
-        Err(error) => Err(failure(error)),
-    }
+    let id = session.message_id(key);
+    let reason = format!("{error}. Call MessageStatus with the id {id} before you resend.");
+    ToolOutput::error("outcome_unknown", reason)
 }
 
 pub(super) async fn status(

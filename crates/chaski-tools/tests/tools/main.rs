@@ -1,5 +1,7 @@
 //! The tools as a host and its model meet them, in every shape.
 
+mod conversations;
+
 use chaski_router::*;
 use chaski_tools::{MessagingTools, Shape};
 use serde_json::{Value, json};
