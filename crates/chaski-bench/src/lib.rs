@@ -9,6 +9,8 @@ pub mod routed;
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/embedding.md")]
+#[doc = include_str!("../../../docs/conversations.md")]
+#[doc = include_str!("../../../docs/history.md")]
 #[doc = include_str!("../../../docs/runs.md")]
 #[doc = include_str!("../../../docs/authority.md")]
 struct Manual;
