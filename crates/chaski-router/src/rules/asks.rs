@@ -28,7 +28,12 @@ pub(super) fn begin(view: &mut View<'_>, slot: Slot, id: MessageId, is_awaited: 
 }
 
 /// Names the reply or notice that says what came of an ask, in place of any earlier notice.
-pub(super) fn set_result(view: &mut View<'_>, slot: Slot, question: MessageId, result: MessageId) {
+pub(super) fn set_result(
+    view: &mut View<'_>,
+    slot: Slot,
+    question: MessageId,
+    result: Option<MessageId>,
+) {
     let Some(earlier) = view[slot].mailbox.asking(question).map(|ask| ask.result) else { return };
     let mailbox = view.mailbox_mut(slot);
     // A question can turn uncertain after it was answered, and the reply is what counts.
@@ -36,11 +41,7 @@ pub(super) fn set_result(view: &mut View<'_>, slot: Slot, question: MessageId, r
         return;
     }
     mailbox.notices.retain(|it| it.claim.is_some() || Some(it.notice.id) != earlier);
-    mailbox
-        .asks
-        .iter_mut()
-        .filter(|ask| ask.id == question)
-        .for_each(|it| it.result = Some(result));
+    mailbox.asks.iter_mut().filter(|ask| ask.id == question).for_each(|it| it.result = result);
 }
 
 pub(super) fn expire(mailbox: &mut Mailbox, now: Timestamp) {
@@ -72,7 +73,10 @@ pub(super) fn forget(view: &mut View<'_>, slot: Slot, ids: &[MessageId]) {
 pub(crate) fn stop_waiting(view: &mut View<'_>, asker: &Caller, questions: &[Receipt]) -> Rule<()> {
     let slot = view.open_caller(asker)?;
     for question in questions {
-        if view[slot].mailbox.asking(question.id).is_some_and(|it| it.reserved_until.is_some()) {
+        let Some(ask) = own_ask(&view[slot].mailbox, question).cloned() else { continue };
+        if ask.reserved_until.is_some() {
+            // Another caller may wait under the same key, and must reserve the result again.
+            view.effects.stirred.extend(ask.result.is_none().then(|| asker.address.clone()));
             begin(view, slot, question.id, false);
         }
     }
@@ -92,7 +96,7 @@ pub(crate) fn collect(
     pull::check(view, claim)?;
     let mailbox = &view[slot].mailbox;
     let is_open = |question: &Receipt| {
-        let ask = mailbox.asking(question.id).filter(|_| question.code != Some(Code::KeyReused));
+        let ask = own_ask(mailbox, question);
         ask.is_some_and(|ask| ask.result.is_none_or(|id| mailbox.held_index(id).is_some()))
     };
     if !last && questions.iter().any(is_open) {
@@ -104,15 +108,19 @@ pub(crate) fn collect(
     if !last && all.iter().any(|asked| asked.outcome == AskOutcome::Waiting) {
         for asked in all.iter().filter(|asked| asked.outcome == AskOutcome::Waiting) {
             begin(view, slot, asked.receipt.id, true);
-            if let Some(held) = &asked.reply_receipt {
-                set_result(view, slot, asked.receipt.id, held.id);
-            }
+            // This drops the notice of a doubt that is over, so that the next look writes nothing.
+            set_result(view, slot, asked.receipt.id, asked.reply_receipt.as_ref().map(|it| it.id));
         }
         return Ok(None);
     }
     hand_over(view, slot, &mut all, claim);
     stop_waiting(view, asker, questions)?;
     Ok(Some(all))
+}
+
+/// A caller that reused a key has no part in the ask that stands under it.
+fn own_ask<'a>(mailbox: &'a Mailbox, question: &Receipt) -> Option<&'a Asking> {
+    mailbox.asking(question.id).filter(|_| question.code != Some(Code::KeyReused))
 }
 
 /// Renews each reservation that is half spent.
@@ -172,8 +180,7 @@ fn hand_over(view: &mut View<'_>, slot: Slot, all: &mut [Asked], options: &Recei
     let to = view[slot].address.clone();
     let mut picked =
         Picked { to, items: items.copied().collect(), notices: Vec::new(), token: None };
-    let told = all.iter().filter(|asked| asked.receipt.code != Some(Code::KeyReused));
-    let told: Vec<_> = told.filter_map(|asked| mailbox.asking(asked.receipt.id)?.result).collect();
+    let told: Vec<_> = all.iter().filter_map(|it| own_ask(mailbox, &it.receipt)?.result).collect();
     if mailbox.notices.iter().any(|it| told.contains(&it.notice.id)) {
         view.mailbox_mut(slot)
             .notices
