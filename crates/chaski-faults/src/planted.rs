@@ -2,7 +2,7 @@
 
 use chaski_router::{
     MessageId, StoreError, StoreErrorKind, async_trait,
-    store::{Changes, Connection, Envelope, SessionRecord, Snapshot, Store, Wants, Watch},
+    store::{Changes, Connection, Envelope, EventPage, EventScan, Logged, Scan, SessionRecord, Snapshot, Store, Wants, Watch},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -68,15 +68,21 @@ struct Buggy {
     exclusive: bool,
 }
 
-#[async_trait]
-impl Connection for Buggy {
-    async fn load(&mut self, wants: &Wants) -> Result<Snapshot, StoreError> {
-        self.exclusive = wants.exclusive();
-        let mut snapshot = self.inner.load(wants).await?;
+impl Buggy {
+    fn misread(&self, mut snapshot: Snapshot) -> Result<Snapshot, StoreError> {
         if self.bug == Bug::ReversesQueues {
             snapshot.sessions = snapshot.sessions.iter().map(reversed).collect::<Result<_, _>>()?;
         }
         Ok(snapshot)
+    }
+}
+
+#[async_trait]
+impl Connection for Buggy {
+    async fn load(&mut self, wants: &Wants) -> Result<Snapshot, StoreError> {
+        self.exclusive = wants.exclusive();
+        let snapshot = self.inner.load(wants).await?;
+        self.misread(snapshot)
     }
 
     async fn envelopes(&mut self, ids: &[MessageId]) -> Result<Vec<Envelope>, StoreError> {
@@ -114,6 +120,19 @@ impl Connection for Buggy {
 
     async fn rollback(&mut self) {
         self.inner.rollback().await;
+    }
+
+    async fn look(&mut self, wants: &Wants) -> Result<Option<Snapshot>, StoreError> {
+        let snapshot = self.inner.look(wants).await?;
+        snapshot.map(|snapshot| self.misread(snapshot)).transpose()
+    }
+
+    async fn scan(&mut self, scan: &Scan) -> Result<Option<Vec<Logged>>, StoreError> {
+        self.inner.scan(scan).await
+    }
+
+    async fn events(&mut self, scan: &EventScan) -> Result<Option<EventPage>, StoreError> {
+        self.inner.events(scan).await
     }
 
     fn watch(&mut self) -> Box<dyn Watch> {

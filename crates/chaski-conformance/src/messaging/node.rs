@@ -2,26 +2,27 @@
 
 use std::sync::{
     Arc, Mutex as SyncMutex,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
 };
 
 use chaski_router::{
     MessageId, Router, StoreError, StoreErrorKind, async_trait,
-    store::{Changes, Connection, Envelope, Snapshot, Store, Wants, Watch},
+    store::{Changes, Connection, Envelope, EventPage, EventScan, Logged, Scan, Snapshot, Store, Wants, Watch},
 };
 use tokio::{
-    sync::{Mutex, OwnedMutexGuard, oneshot},
+    sync::{Mutex, MutexGuard, OwnedMutexGuard, oneshot},
     task::JoinHandle,
 };
 
 use super::PATIENCE;
 use crate::Stop;
 
-/// One router, standing in for one process. Its line is one connection, so a case reads through a
-/// `History` of its own.
+/// One router, standing in for one process.
 pub(crate) struct Node {
     pub(crate) router: Router,
     line: Arc<Line>,
+    /// The line of the router's history, which goes on through a freeze or a crash.
+    reader: Arc<Line>,
 }
 
 /// How the next commit that holds a new message goes wrong.
@@ -37,9 +38,10 @@ pub(crate) enum Fault {
 
 impl Node {
     pub(crate) async fn start(store: &Arc<dyn Store>, name: &str) -> Result<Self, Stop> {
-        let line = Arc::new(Line::default());
-        let tapped = Tapped { store: Arc::clone(store), line: Arc::clone(&line) };
-        Ok(Self { router: Router::builder().node(name).start(tapped).await?, line })
+        let (line, reader) = (Arc::<Line>::default(), Arc::<Line>::default());
+        let unused = SyncMutex::new(vec![Arc::clone(&reader), Arc::clone(&line)]);
+        let tapped = Tapped { store: Arc::clone(store), unused };
+        Ok(Self { router: Router::builder().node(name).start(tapped).await?, line, reader })
     }
 
     /// Stops the router between two transactions, until the guard is dropped.
@@ -74,6 +76,11 @@ impl Node {
     pub(crate) fn spoil_next_send(&self, fault: Fault) {
         *self.line.fault.lock().expect("nothing panics under this lock") = Some(fault);
     }
+
+    /// Makes every read without a lock fail, or work again.
+    pub(crate) fn spoil_reads(&self, spoiled: bool) {
+        [&self.line, &self.reader].iter().for_each(|line| line.unreadable.store(spoiled, Relaxed));
+    }
 }
 
 /// Lets the router start all that it has decided to do, so that a case can check that something
@@ -95,18 +102,35 @@ struct Line {
     /// Who wants the means to let the next write go on.
     stall: Mutex<Option<oneshot::Sender<oneshot::Sender<()>>>>,
     writes: AtomicUsize,
+    unreadable: AtomicBool,
+}
+
+impl Line {
+    /// Waits for the turn of a read without a lock.
+    async fn turn_to_read(&self) -> Result<MutexGuard<'_, ()>, StoreError> {
+        let turn = self.turnstile.lock().await;
+        if self.unreadable.load(Relaxed) { Err(injected(StoreErrorKind::Unreachable)) } else { Ok(turn) }
+    }
+}
+
+fn injected(kind: StoreErrorKind) -> StoreError {
+    StoreError::new(kind, "a fault that the case injected")
 }
 
 struct Tapped {
     store: Arc<dyn Store>,
-    line: Arc<Line>,
+    /// The lines of the connections to come, last first.
+    unused: SyncMutex<Vec<Arc<Line>>>,
 }
 
 #[async_trait]
 impl Store for Tapped {
     async fn connect(&self) -> Result<Box<dyn Connection>, StoreError> {
-        *self.line.connection.lock().await = Some(self.store.connect().await?);
-        Ok(Box::new(Tap { line: Arc::clone(&self.line), transaction: None }))
+        let connection = self.store.connect().await?;
+        let line = self.unused.lock().expect("nothing panics under this lock").pop();
+        let line = line.unwrap_or_default();
+        *line.connection.lock().await = Some(connection);
+        Ok(Box::new(Tap { line, transaction: None }))
     }
 }
 
@@ -145,10 +169,9 @@ impl Connection for Tap {
             let mut connection = self.line.connection.lock().await;
             connection.as_mut().expect(IN_TRANSACTION).commit(changes).await?;
         }
-        let error = |kind| StoreError::new(kind, "a fault that the case injected");
         match fault {
-            Some(Fault::Refused) => Err(error(StoreErrorKind::Full)),
-            Some(_) => Err(error(StoreErrorKind::Unreachable).with_unknown_outcome()),
+            Some(Fault::Refused) => Err(injected(StoreErrorKind::Full)),
+            Some(_) => Err(injected(StoreErrorKind::Unreachable).with_unknown_outcome()),
             None => {
                 self.transaction = None;
                 Ok(())
@@ -164,8 +187,18 @@ impl Connection for Tap {
     }
 
     async fn look(&mut self, wants: &Wants) -> Result<Option<Snapshot>, StoreError> {
-        let _turn = self.line.turnstile.lock().await;
+        let _turn = self.line.turn_to_read().await?;
         self.line.connection.lock().await.as_mut().expect(IN_TRANSACTION).look(wants).await
+    }
+
+    async fn scan(&mut self, scan: &Scan) -> Result<Option<Vec<Logged>>, StoreError> {
+        let _turn = self.line.turn_to_read().await?;
+        self.line.connection.lock().await.as_mut().expect(IN_TRANSACTION).scan(scan).await
+    }
+
+    async fn events(&mut self, scan: &EventScan) -> Result<Option<EventPage>, StoreError> {
+        let _turn = self.line.turn_to_read().await?;
+        self.line.connection.lock().await.as_mut().expect(IN_TRANSACTION).events(scan).await
     }
 
     fn watch(&mut self) -> Box<dyn Watch> {

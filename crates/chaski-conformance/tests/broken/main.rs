@@ -1,6 +1,8 @@
-//! Targets that each break one promise, and the messaging rows that must catch them.
+//! Targets that each break one promise, and the rows that must catch them.
 
 mod calls;
+mod older;
+mod readers;
 mod stores;
 
 use chaski_conformance::{Matrix, MessagingWorld, ModelCalls, Run, Status, Target, suites};
@@ -37,7 +39,7 @@ fn assert_caught(
 
 #[test]
 fn the_store_that_the_broken_ones_wrap_passes_every_row_that_it_can_run() {
-    let matrix = run(sound, &[]);
+    let matrix = run(|clock| sound(clock).require_history(), &[]);
     let others = matrix.cells().filter(|(_, _, cell)| cell.status != Status::Pass);
     let others: Vec<_> = others.map(|(row, _, cell)| (&*row.id, cell.status)).collect();
     assert_eq!(others, [("recovery.sigkill", Status::NotApplicable)], "{}", matrix.summary());

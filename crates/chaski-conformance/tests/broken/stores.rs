@@ -8,8 +8,9 @@ use std::{
 use chaski_conformance::MessagingWorld;
 use chaski_router::{
     ManualClock, MemoryStore, MessageId, StoreError, async_trait,
-    store::{Changes, Connection, Envelope, Settings, Snapshot, Store, Wants, Watch},
+    store::{Changes, Connection, Envelope, Outcome, SessionRecord, Settings, Snapshot, Store, Wants, Watch},
 };
+use serde_json::Value;
 
 use crate::assert_caught;
 
@@ -27,6 +28,8 @@ enum Flaw {
     /// Every lease has lapsed in a new connection's eyes.
     TakesPeersForDead,
     HidesSettledMessagesFromPruning,
+    /// It drops this field from the text of mailboxes, messages and outcomes.
+    Forgets(&'static str),
 }
 
 struct Flawed {
@@ -83,7 +86,7 @@ impl Connection for FlawedConnection {
                 snapshot.messages.retain(|(envelope, _)| self.written.contains(&envelope.id()));
             }
             Flaw::IgnoresTheCaps => {
-                let mut settings: serde_json::Value =
+                let mut settings: Value =
                     serde_json::from_str(&snapshot.settings.encode()).unwrap();
                 for cap in ["accepted_queue", "held_queue", "hops", "chain_depth"] {
                     settings["limits"][cap] = 10_000.into();
@@ -105,6 +108,7 @@ impl Connection for FlawedConnection {
                     }
                 }
             }
+            Flaw::Forgets(field) => forget(&mut snapshot, field)?,
             _ => {}
         }
         Ok(snapshot)
@@ -137,6 +141,37 @@ impl Connection for FlawedConnection {
     fn watch(&mut self) -> Box<dyn Watch> {
         self.inner.watch()
     }
+}
+
+fn forget(snapshot: &mut Snapshot, field: &str) -> Result<(), StoreError> {
+    fn strip(value: &mut Value, field: &str) {
+        match value {
+            Value::Object(fields) => {
+                fields.remove(field);
+                fields.values_mut().for_each(|value| strip(value, field));
+            }
+            Value::Array(values) => values.iter_mut().for_each(|value| strip(value, field)),
+            _ => {}
+        }
+    }
+    let without = |text: String| {
+        let mut value = serde_json::from_str(&text).unwrap();
+        strip(&mut value, field);
+        value.to_string()
+    };
+    for it in &mut snapshot.sessions {
+        let (entry, mailbox) = (without(it.encode_entry()), it.encode_mailbox().map(without));
+        *it = SessionRecord::decode(it.address().as_str(), it.revision(), &entry, mailbox.as_deref())?;
+    }
+    for (it, outcome) in &mut snapshot.messages {
+        let (head, body) = (without(it.encode_head()), it.body().map(str::as_bytes));
+        *it = Envelope::decode(it.id(), it.sent_at(), &head, body)?;
+        if let Some(it) = outcome {
+            let detail = it.encode_detail().map(without);
+            *it = Outcome::decode(it.status().as_str(), it.settled_at(), detail.as_deref())?;
+        }
+    }
+    Ok(())
 }
 
 #[track_caller]
@@ -194,4 +229,12 @@ fn taking_live_peers_for_dead() {
 #[test]
 fn never_pruning() {
     check(Flaw::HidesSettledMessagesFromPruning, &["retention.prune"]);
+}
+
+#[test]
+fn forgetting_what_a_conversation_stores() {
+    check(Flaw::Forgets("reserved_until"), &["ask.reply", "ask.reservation"]);
+    check(Flaw::Forgets("fan"), &["broadcast.retry"]);
+    check(Flaw::Forgets("released"), &["ask.held", "resend.once"]);
+    check(Flaw::Forgets("chain_exempt"), &["loop.exempt"]);
 }

@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, sync::Arc};
 
-use chaski_router::{Audience, Event, EventKind, History, Outgoing, Router};
+use chaski_router::{Audience, Event, EventKind, Filter, History, Outgoing, Router};
 use futures_util::{FutureExt, future::try_join_all};
 use tokio::time::timeout;
 
@@ -25,6 +25,11 @@ pub(super) fn cases() -> Vec<Case> {
             "events.follow",
             "A follower sees each event once and in order, across writers and its own restart.",
             follow,
+        ),
+        case(
+            "events.outage",
+            "A read that fails gives an error and not less, and a follower then goes on with no gap.",
+            outage,
         ),
         case("events.pruned", "A follower whose position was pruned is told so.", pruned),
         case(
@@ -101,6 +106,26 @@ async fn follow(s: &mut Scene, history: &History) -> Outcome {
     let (news, ids) = (news??, sent?.iter().map(|it| Some(it.id)).collect::<Vec<_>>());
     s.equal("what a new follower sees", news.iter().map(|it| it.message).collect::<Vec<_>>(), ids)?;
     s.equal("a resumption inside a commit", &*history.events(news[0].position).await?, &news[1..])
+}
+
+async fn outage(s: &mut Scene, history: &History) -> Outcome {
+    let (lead, _) = (s.agent("lead").await?, s.agent("reader").await?);
+    let own = s.router().history();
+    let mut follower = own.follow(0);
+    let mut seen = follower.next().await?;
+    s.node.spoil_reads(true);
+    let id = lead.say("reader", "meanwhile").await?.id;
+    let reads = async || {
+        let (sends, entries) = (own.sends(&Filter::new()).await, own.entries(None).await);
+        [sends.is_ok(), entries.is_ok(), own.timeline(id).await.is_ok()]
+    };
+    s.refusal("whether reads answer", reads().await, [false; 3])?;
+    s.refusal("whether the follower does", follower.next().await.is_ok(), false)?;
+    s.node.spoil_reads(false);
+    s.control("whether they answer afterwards", reads().await, [true; 3])?;
+    s.is("the router's own read", &s.router().receipt(id).await?, "queued")?;
+    seen.extend(timeout(PATIENCE, follower.next()).await??);
+    s.equal("what the follower saw", seen, events_after(history, 0).await?)
 }
 
 async fn pruned(s: &mut Scene, history: &History) -> Outcome {
