@@ -7,6 +7,7 @@ import json
 import sys
 import traceback
 
+import asking
 import drops
 import exchange
 import lab
@@ -17,7 +18,7 @@ from agents import AGENTS
 from rows import CHECKS, CheckFailed, Row
 
 ROWS: dict[str, Row] = {
-    row.id: row for part in (exchange, drops, waking, names) for row in part.rows
+    row.id: row for part in (exchange, drops, waking, names, asking) for row in part.rows
 }
 
 
