@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use chaski_bench::{
     load::{System, Until, Work, drive},
-    routed::{Routed, register},
+    routed::{Route, Routed, register},
 };
 use chaski_router::{
     MemoryStore, MessageId, Outgoing, ReceiptStatus, Router, Session, StoreError, async_trait,
@@ -116,7 +116,7 @@ fn stores(criterion: &mut Criterion) {
                     Some(location) => Router::start(options.open(location).await.unwrap()).await,
                     None => Router::start(MemoryStore::new()).await,
                 };
-                Arc::new(Routed::new(router.unwrap(), work, false).await.unwrap())
+                Arc::new(Routed::new(router.unwrap(), work, Route::ByName).await.unwrap())
             });
             // One iteration is one delivered message from each sender.
             let run = async |iterations: u64| {

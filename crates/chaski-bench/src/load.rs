@@ -99,3 +99,23 @@ fn next_send(random: &mut fastrand::Rng, sender: usize, work: Work) -> Send {
     let body = String::from_utf8(bytes).unwrap_or_default();
     Send { sender, receiver: random.usize(..work.receivers), key, body }
 }
+
+/// The value at this `fraction` of the way through `values` in order, by the nearest rank.
+pub fn quantile(values: impl IntoIterator<Item = f64>, fraction: f64) -> Option<f64> {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    let rank = (values.len() as f64 * fraction).ceil() as usize;
+    values.get(rank.saturating_sub(1)).copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quantile_is_the_nearest_rank() {
+        let hundred = || (1..=100).rev().map(f64::from);
+        assert_eq!((quantile(hundred(), 0.5), quantile(hundred(), 0.99)), (Some(50.0), Some(99.0)));
+        assert_eq!((quantile([3.0, 1.0, 2.0], 0.5), quantile([], 0.5)), (Some(2.0), None));
+    }
+}

@@ -1,36 +1,60 @@
 //! Chaski as a system under test, with every rule on.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use anyhow::{Result, ensure};
 use chaski_router::{
-    Adapter, AdapterError, Address, Answer, Delivery, Outgoing, PermissionClass, Receive,
-    Registration, Router, Session, async_trait,
+    Adapter, AdapterError, Address, Answer, AskOutcome, Delivery, Filter, Outgoing,
+    PermissionClass, Receive, Registration, Router, Session, async_trait,
 };
 use futures_util::future::try_join_all;
+use serde::{Deserialize, Serialize};
 
 use crate::load::{Send, System, Work};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
+/// How messages travel.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Route {
+    /// To a name, whose holder has an adapter.
+    ByName,
+    /// To that holder's address.
+    ByAddress,
+    /// To a name, whose holder pulls.
+    Pull,
+    /// To a name, whose holder replies. The sender waits for the reply.
+    Ask,
+}
+
 /// Senders and receivers on a router.
 #[derive(Debug)]
 pub struct Routed {
     router: Router,
+    route: Route,
     senders: Vec<Session>,
     receivers: Vec<Session>,
-    /// What the ids of this run's sessions start with.
+    /// What the ids of this run's senders start with.
     prefix: String,
     /// The end of the log before this run.
     log_start: u64,
 }
 
-struct Consumer;
+/// Takes its mail, and answers each question with the question's own body.
+#[derive(Default)]
+struct Consumer(OnceLock<Session>);
 
 #[async_trait]
 impl Adapter for Consumer {
     async fn deliver(&self, delivery: Delivery) -> Result<Answer, AdapterError> {
-        std::hint::black_box(delivery);
+        for question in std::hint::black_box(&delivery).messages().iter().filter(|it| it.is_ask()) {
+            let session = self.0.get().ok_or("not registered yet")?.clone();
+            let reply = Outgoing::reply(question.id(), question.body());
+            tokio::spawn(async move { session.send(reply).await });
+        }
         Ok(Answer::DeliveredStillIdle)
     }
 }
@@ -59,60 +83,63 @@ pub async fn register(
 }
 
 impl Routed {
-    /// Registers the sessions that `work` needs. Receivers are pushed to, unless they are to `pull`.
-    pub async fn new(router: Router, work: Work, pull: bool) -> Result<Self> {
-        let prefix = format!("b{:06x}", fastrand::u32(..1 << 24));
-        let consumer = Arc::new(Consumer);
-        let served = |it: Registration, _| if pull { it } else { it.adapter(consumer.clone()) };
-        let senders = register(&router, &format!("{prefix}s"), work.senders, |it, _| it).await?;
-        let receivers = register(&router, &format!("{prefix}r"), work.receivers, served).await?;
-        for receiver in if pull { receivers.clone() } else { Vec::new() } {
-            tokio::spawn(async move {
-                while let Ok(delivery) = receiver.receive(Receive::new().wait(PATIENCE)).await
-                    && receiver.ack(&delivery).await.is_ok()
-                {}
-            });
+    /// Registers the sessions that `work` needs, each with its id for a name.
+    pub async fn new(router: Router, work: Work, route: Route) -> Result<Self> {
+        let run = fastrand::u32(..1 << 24);
+        let [prefix, of_receivers] = ["s", "r"].map(|side| format!("b{run:06x}{side}"));
+        // One who asks again and again with no human input must be known for a script.
+        let sender =
+            |it: Registration, n| it.name(format!("{prefix}{n}")).chain_exempt(route == Route::Ask);
+        let senders = register(&router, &prefix, work.senders, sender).await?;
+        let consumers: Vec<Arc<Consumer>> = (0..work.receivers).map(|_| Arc::default()).collect();
+        let receiver = |it: Registration, n: usize| match it.name(format!("{of_receivers}{n}")) {
+            named if route == Route::Pull => named,
+            named => named.adapter(consumers[n].clone()),
+        };
+        let receivers = register(&router, &of_receivers, work.receivers, receiver).await?;
+        for (receiver, consumer) in receivers.iter().cloned().zip(consumers) {
+            match route {
+                Route::Pull => drop(tokio::spawn(pull(receiver))),
+                _ => drop(consumer.0.set(receiver)),
+            }
         }
-        Ok(Self { log_start: log_end(&router).await?, router, senders, receivers, prefix })
+        let newest = router.history().sends(&Filter::new().newest_first().limit(1)).await?;
+        let log_start = newest.items.first().map_or(0, |sent| sent.position);
+        Ok(Self { router, route, senders, receivers, prefix, log_start })
     }
 }
 
-/// The last position in the log, by bisection.
-async fn log_end(router: &Router) -> Result<u64> {
-    let (mut low, mut high) = (0, u64::from(u32::MAX) << 8);
-    while low < high {
-        let middle = low + (high - low) / 2;
-        match router.log(middle).await?.last() {
-            Some(entry) => low = entry.position,
-            None => high = middle,
-        }
-    }
-    Ok(low)
+async fn pull(receiver: Session) {
+    while let Ok(delivery) = receiver.receive(Receive::new().wait(PATIENCE)).await
+        && receiver.ack(&delivery).await.is_ok()
+    {}
 }
 
 #[async_trait]
 impl System for Routed {
     async fn deliver(&self, send: Send) -> Result<()> {
-        let outgoing = Outgoing::to(self.receivers[send.receiver].address(), send.body);
-        let receipt = self.senders[send.sender].send(outgoing.key(send.key).wait(PATIENCE)).await?;
-        ensure!(
-            receipt.status.is_delivered(),
-            "a send ended as {}: {:?}",
-            receipt.status,
-            receipt.reason
-        );
+        let (sender, to) = (&self.senders[send.sender], self.receivers[send.receiver].address());
+        let to = if self.route == Route::ByAddress { to.as_str() } else { to.session_id() };
+        let outgoing = Outgoing::to(to, send.body).key(send.key).wait(PATIENCE);
+        if self.route == Route::Ask {
+            let outcome = sender.ask(outgoing).await?.outcome;
+            ensure!(outcome == AskOutcome::Replied, "an ask ended as {outcome}");
+            return Ok(());
+        }
+        let receipt = sender.send(outgoing).await?;
+        let (status, reason) = (receipt.status, &receipt.reason);
+        ensure!(status.is_delivered(), "a send ended as {status}: {reason:?}");
         Ok(())
     }
 
     async fn count_and_close(&self) -> Result<u64> {
-        let (mut after, mut delivered) = (self.log_start, 0);
-        loop {
-            let page = self.router.log(after).await?;
-            let Some(last) = page.last() else { break };
-            after = last.position;
-            let ours =
-                page.iter().filter(|it| it.receipt.from.session_id().starts_with(&self.prefix));
-            delivered += ours.filter(|entry| entry.receipt.status.is_delivered()).count() as u64;
+        let (mut next, mut delivered) = (Some(self.log_start), 0);
+        while let Some(after) = next {
+            let page = self.router.history().sends(&Filter::new().after(after).limit(1000)).await?;
+            let receipts = page.items.iter().map(|sent| &sent.receipt);
+            let ours = receipts.filter(|it| it.from.session_id().starts_with(&self.prefix));
+            delivered += ours.filter(|it| it.status.is_delivered()).count() as u64;
+            next = page.next;
         }
         let sessions = self.senders.iter().chain(&self.receivers);
         try_join_all(sessions.map(|session| self.router.forget(session.address()))).await?;

@@ -138,7 +138,6 @@ fn call(step: u64) -> Call {
     Call::new(step.to_string(), "write", json!({"text": "x".repeat(256)}))
 }
 
-fn median(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
+fn median(samples: Vec<f64>) -> f64 {
+    chaski_bench::load::quantile(samples, 0.5).unwrap_or(f64::NAN)
 }

@@ -3,12 +3,14 @@
 //! Every trial runs in a process of its own, and the rounds are interleaved, so that whatever else
 //! the machine does falls on all systems alike.
 
+mod followers;
 mod log;
 mod nats;
 mod plan;
 mod plot;
 mod receipts;
 mod report;
+mod rounds;
 mod servers;
 mod trial;
 mod valkey;
@@ -39,18 +41,24 @@ struct Args {
     /// The size of each body
     #[arg(long, default_value = "256", value_parser = count(32, 1_000_000))]
     body_bytes: usize,
-    /// Seconds in each trial [default: 3, or 1 with --quick]
+    /// Seconds in each trial [default: 2, or 1 with --quick]
     #[arg(long, value_parser = count(1, 600))]
     seconds: Option<usize>,
-    /// Rounds to take the median of [default: 3, or 1 with --quick]
+    /// Rounds to take the median of [default: 9, or 1 with --quick]
     #[arg(long, value_parser = count(1, 99))]
     rounds: Option<usize>,
     /// Short trials, one round, and only the common work
     #[arg(long)]
     quick: bool,
-    /// Leave out the further workloads on SQLite
+    /// Leave out the further workloads
     #[arg(long)]
     common_only: bool,
+    /// Of the further workloads, run only those with one of these words in their name
+    #[arg(long, value_delimiter = ',', value_name = "WORDS")]
+    only: Vec<String>,
+    /// How many messages the store with a history starts with
+    #[arg(long, default_value = "1000000", value_parser = clap::value_parser!(u64).range(1..=1_000_000_000))]
+    history: u64,
     /// Print the common work as JSON, in place of the tables
     #[arg(long)]
     json: bool,
@@ -84,6 +92,12 @@ enum Name {
     Valkey,
 }
 
+impl Name {
+    fn is_broker(self) -> bool {
+        matches!(self, Self::Nats | Self::Valkey)
+    }
+}
+
 impl std::fmt::Display for Name {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(&format!("{self:?}").to_lowercase())
@@ -92,7 +106,7 @@ impl std::fmt::Display for Name {
 
 impl Args {
     fn length(&self) -> Duration {
-        Duration::from_secs(self.seconds.unwrap_or(if self.quick { 1 } else { 3 }) as u64)
+        Duration::from_secs(self.seconds.unwrap_or(if self.quick { 1 } else { 2 }) as u64)
     }
 }
 
@@ -112,7 +126,7 @@ fn run(args: &Args) -> Result<()> {
     let folder =
         tempfile::tempdir_in(&parent).with_context(|| format!("in {}", parent.display()))?;
     let plan = plan::Plan::new(args, folder.path())?;
-    let rounds = args.rounds.unwrap_or(if args.quick { 1 } else { 3 });
+    let rounds = args.rounds.unwrap_or(if args.quick { 1 } else { 9 });
     let bar = ProgressBar::new((rounds * plan.rows.len() + plan.preparations.len()) as u64)
         .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left: {msg}")?);
     let step = |what: String| {
@@ -126,17 +140,18 @@ fn run(args: &Args) -> Result<()> {
         step(format!("preparing {what}"));
         preparation.run(1, folder.path())?;
     }
-    let mut results = vec![Vec::new(); plan.rows.len()];
+    let mut lines: Vec<_> = plan.rows.iter().map(rounds::Rounds::new).collect();
     for round in 1..=rounds {
-        for (row, results) in plan.rows.iter().zip(&mut results) {
+        for line in &mut lines {
+            let row = line.row;
             step(format!("round {round}: {row}"));
-            results.push(
-                row.trial.run(row.processes, folder.path()).with_context(|| row.to_string())?,
-            );
+            line.add(&row.trial.run(row.processes, folder.path()).with_context(|| row.to_string())?);
         }
+        let dropped = rounds::drop_outrun(&mut lines);
+        bar.dec_length((dropped * (rounds - round)) as u64);
     }
     bar.finish_and_clear();
-    let report = report::Report::new(&plan.rows, &results);
+    let report = report::Report::new(&lines);
     if let Some(path) = &args.plot {
         std::fs::write(path, plot::svg(&report))
             .with_context(|| format!("in {}", path.display()))?;

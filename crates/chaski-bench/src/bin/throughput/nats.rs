@@ -1,5 +1,6 @@
-//! NATS JetStream: one file-backed stream with a subject for each receiver, dedupe by message id,
-//! and one durable consumer that reads in batches and confirms each batch with one acknowledgement.
+//! NATS JetStream: file-backed streams that the receivers share evenly, with a subject for each
+//! receiver, and dedupe by message id. Each stream has one durable consumer, which reads in batches
+//! and confirms each batch with one acknowledgement.
 
 use anyhow::{Result, anyhow, ensure};
 use async_nats::jetstream::{
@@ -16,50 +17,52 @@ use crate::receipts::{Receipts, key};
 
 pub(crate) struct Nats {
     context: Context,
-    consumer: PullConsumer,
+    consumers: Vec<PullConsumer>,
     subjects: Vec<async_nats::Subject>,
     receipts: Receipts,
 }
 
 impl Nats {
-    pub(crate) async fn connect(address: &str, work: Work) -> Result<Self> {
+    pub(crate) async fn connect(address: &str, work: Work, streams: usize) -> Result<Self> {
         let mut context = jetstream::new(async_nats::connect(address).await?);
         context.set_timeout(std::time::Duration::from_secs(120));
         let reader = jetstream::new(async_nats::connect(address).await?);
-        let config = stream::Config {
-            name: "bench".into(),
-            subjects: vec!["r.*".into()],
-            ..Default::default()
-        };
-        let config_of_consumer = pull::Config {
-            durable_name: Some("receivers".into()),
-            ack_policy: AckPolicy::All,
-            max_ack_pending: -1,
-            ..Default::default()
-        };
-        let consumer =
-            reader.create_stream(config).await?.create_consumer(config_of_consumer).await?;
-        let mut batches =
-            consumer.stream().max_messages_per_batch(2048).messages().await?.ready_chunks(2048);
-        let receipts = Receipts::default();
-        let told = receipts.clone();
-        receipts.spawn(async move {
-            while let Some(batch) = batches.next().await {
-                let batch = batch.into_iter().collect::<Result<Vec<_>, _>>()?;
-                let keys = batch
-                    .iter()
-                    .map(|message| key(&message.payload))
-                    .collect::<Result<Vec<_>>>()?;
-                if let Some(last) = batch.last() {
-                    last.double_ack().await.map_err(|error| anyhow!(error))?;
-                }
-                told.acknowledged(&keys);
-            }
-            Ok(())
-        });
-        let subjects = (0..work.receivers).map(|receiver| format!("r.{receiver}").into()).collect();
-        Ok(Self { context, consumer, subjects, receipts })
+        let (receipts, mut consumers) = (Receipts::default(), Vec::new());
+        for stream in 0..streams {
+            let config = stream::Config {
+                name: format!("s{stream}"),
+                subjects: vec![format!("s{stream}.*")],
+                ..Default::default()
+            };
+            let config_of_consumer = pull::Config {
+                durable_name: Some("receivers".into()),
+                ack_policy: AckPolicy::All,
+                max_ack_pending: -1,
+                ..Default::default()
+            };
+            let consumer =
+                reader.create_stream(config).await?.create_consumer(config_of_consumer).await?;
+            let messages = consumer.stream().max_messages_per_batch(2048).messages().await?;
+            receipts.spawn(consume(messages, receipts.clone()));
+            consumers.push(consumer);
+        }
+        let subject = |receiver| format!("s{}.{receiver}", receiver % streams).into();
+        let subjects = (0..work.receivers).map(subject).collect();
+        Ok(Self { context, consumers, subjects, receipts })
     }
+}
+
+async fn consume(messages: pull::Stream, receipts: Receipts) -> Result<()> {
+    let mut batches = messages.ready_chunks(2048);
+    while let Some(batch) = batches.next().await {
+        let batch = batch.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let keys = batch.iter().map(|message| key(&message.payload)).collect::<Result<Vec<_>>>()?;
+        if let Some(last) = batch.last() {
+            last.double_ack().await.map_err(|error| anyhow!(error))?;
+        }
+        receipts.acknowledged(&keys);
+    }
+    Ok(())
 }
 
 #[async_trait]
@@ -74,6 +77,10 @@ impl System for Nats {
     }
 
     async fn count_and_close(&self) -> Result<u64> {
-        Ok(self.consumer.clone().info().await?.ack_floor.stream_sequence)
+        let mut delivered = 0;
+        for consumer in &self.consumers {
+            delivered += consumer.clone().info().await?.ack_floor.stream_sequence;
+        }
+        Ok(delivered)
     }
 }

@@ -4,8 +4,9 @@ use serde::Serialize;
 
 use crate::{
     Name,
-    plan::{OPEN_SMALL, Row},
-    trial::{Kind, Measured},
+    plan::OPEN_SMALL,
+    rounds::Rounds,
+    trial::Kind,
 };
 
 pub(crate) struct Report(pub(crate) Vec<Line>);
@@ -18,43 +19,34 @@ pub(crate) struct Line {
     pub(crate) per_second: f64,
     p50_ms: f64,
     p99_ms: f64,
+    /// The slowest round's rate, and the fastest's.
+    spread: [f64; 2],
+    /// A broker's best number of streams.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    streams: Option<usize>,
     #[serde(skip)]
-    pub(crate) variant: Option<&'static str>,
+    pub(crate) variant: Option<String>,
     #[serde(skip)]
     times_opening: bool,
     #[serde(skip)]
     peak_mb: Option<f64>,
 }
 
-fn quantile(mut values: Vec<f64>, fraction: f64) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    let rank = (values.len() as f64 * fraction).ceil() as usize;
-    values.get(rank.saturating_sub(1)).copied()
-}
-
 impl Line {
-    fn new(row: &Row, rounds: &[Measured]) -> Self {
-        let median = |value: &dyn Fn(&Measured) -> Option<f64>| {
-            quantile(rounds.iter().filter_map(value).collect(), 0.5)
-        };
-        let latency = |fraction| {
-            let millis =
-                |it: &Measured| it.sample.latencies.iter().map(|it| f64::from(*it) / 1e3).collect();
-            median(&|round| quantile(millis(round), fraction)).unwrap_or(0.0)
-        };
-        let rate = |it: &Measured| {
-            Some(it.sample.latencies.len() as f64 / it.sample.elapsed.as_secs_f64())
-        };
+    fn new(rounds: &Rounds<'_>) -> Self {
+        let row = rounds.row;
         Self {
             system: row.trial.system,
             senders: row.senders(),
             history: row.history,
-            per_second: median(&rate).unwrap_or(0.0).round(),
-            p50_ms: latency(0.5),
-            p99_ms: latency(0.99),
-            variant: row.variant,
+            per_second: rounds.rate(0.5).round(),
+            p50_ms: rounds.median(|it| it.p50_ms).unwrap_or(0.0),
+            p99_ms: rounds.median(|it| it.p99_ms).unwrap_or(0.0),
+            spread: [0.0, 1.0].map(|fraction| rounds.rate(fraction).round()),
+            streams: row.trial.streams,
+            variant: row.variant.clone(),
             times_opening: row.trial.kind == Kind::OpenAndSend,
-            peak_mb: median(&|round| round.peak_mb),
+            peak_mb: rounds.median(|it| it.peak_mb),
         }
     }
 }
@@ -65,8 +57,8 @@ pub(crate) fn grouped(number: f64) -> String {
 }
 
 impl Report {
-    pub(crate) fn new(rows: &[Row], results: &[Vec<Measured>]) -> Self {
-        Self(rows.iter().zip(results).map(|(row, rounds)| Line::new(row, rounds)).collect())
+    pub(crate) fn new(all: &[Rounds<'_>]) -> Self {
+        Self(all.iter().filter(|rounds| rounds.is_best_among(all)).map(Line::new).collect())
     }
 
     /// The common work, on an empty store and on one with a history.
@@ -77,13 +69,13 @@ impl Report {
     }
 
     pub(crate) fn tables(&self) -> String {
-        let head = ["System", "Senders", "Messages/s", "p50 ms", "p99 ms", "Peak MB", "Ratio"];
+        let head = ["System", "Senders", "Messages/s", "Spread", "p50 ms", "p99 ms", "Peak MB", "Ratio"];
         let mut rows = vec![head.map(String::from)];
         rows.extend(self.0.iter().map(|line| self.cells(line)));
         let width =
             |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        let widths: [_; 7] = std::array::from_fn(width);
-        let is_number = |column| (1..6).contains(&column);
+        let widths: [_; 8] = std::array::from_fn(width);
+        let is_number = |column| (1..7).contains(&column);
         let rule = std::array::from_fn(|column| {
             "-".repeat(widths[column] - 1) + if is_number(column) { ":" } else { "-" }
         });
@@ -97,16 +89,22 @@ impl Report {
         lines.collect::<Vec<_>>().join("\n")
     }
 
-    fn cells(&self, line: &Line) -> [String; 7] {
+    fn cells(&self, line: &Line) -> [String; 8] {
         let Line { system, senders, p50_ms, p99_ms, .. } = line;
         // A broker's memory is in its server, which is not measured.
-        let peak =
-            line.peak_mb.filter(|_| !matches!(system, Name::Log | Name::Nats | Name::Valkey));
+        let peak = line.peak_mb.filter(|_| *system != Name::Log && !system.is_broker());
+        let rate = |text| if line.times_opening { String::new() } else { text };
+        let [low, high] = line.spread.map(|rate| 100.0 * (rate / line.per_second - 1.0));
         [
-            line.variant
-                .map_or_else(|| system.to_string(), |variant| format!("{system}, {variant}")),
+            match (&line.variant, line.streams) {
+                (Some(variant), _) => format!("{system}, {variant}"),
+                (_, Some(1)) => format!("{system}, 1 stream"),
+                (_, Some(streams)) => format!("{system}, {streams} streams"),
+                _ => system.to_string(),
+            },
             senders.to_string(),
-            if line.times_opening { String::new() } else { grouped(line.per_second) },
+            rate(grouped(line.per_second)),
+            rate(format!("{low:+.0}% {high:+.0}%")),
             format!("{p50_ms:.2}"),
             format!("{p99_ms:.2}"),
             peak.map_or_else(String::new, |peak| format!("{peak:.0}")),
@@ -119,12 +117,12 @@ impl Report {
             let small = self
                 .0
                 .iter()
-                .find(|it| it.variant == Some(OPEN_SMALL) && it.variant != line.variant);
+                .find(|it| it.variant.as_deref() == Some(OPEN_SMALL) && it.variant != line.variant);
             let ratio = small.map(|small| format!("{:.2}× the time", line.p50_ms / small.p50_ms));
             return ratio.into_iter().collect();
         }
         let peers: &[Name] = match line.system {
-            _ if line.variant.is_some() => &[Name::Sqlite],
+            _ if line.variant.is_some() => &[line.system],
             Name::Log | Name::Nats | Name::Valkey => &[],
             _ => &[Name::Nats, Name::Valkey],
         };
@@ -134,17 +132,5 @@ impl Report {
         let ratio =
             |peer: &Line| format!("{:.2}× {}", line.per_second / peer.per_second, peer.system);
         self.0.iter().filter(is_peer).map(ratio).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_quantile_is_the_nearest_rank() {
-        let hundred = || (1..=100).rev().map(f64::from).collect();
-        assert_eq!((quantile(hundred(), 0.5), quantile(hundred(), 0.99)), (Some(50.0), Some(99.0)));
-        assert_eq!((quantile(vec![3.0, 1.0, 2.0], 0.5), quantile(vec![], 0.5)), (Some(2.0), None));
     }
 }

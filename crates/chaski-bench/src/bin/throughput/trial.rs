@@ -11,13 +11,14 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use chaski_bench::{
     load::{Sample, System, Until, Work, drive},
-    routed::{Routed, register},
+    routed::{Route, Routed, register},
 };
-use chaski_router::{MemoryStore, Outgoing, Router};
+use chaski_router::{History, MemoryStore, Outgoing, Router};
 use chaski_store::SqlStore;
 use serde::{Deserialize, Serialize};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-use crate::{Name, log::Log, nats::Nats, servers::Server, valkey::Valkey};
+use crate::{Name, followers::Followers, log::Log, nats::Nats, servers::Server, valkey::Valkey};
 
 const WARM_UP: Until = Until::Time(Duration::from_millis(300));
 
@@ -29,12 +30,16 @@ pub(crate) struct Trial {
     pub(crate) work: Work,
     pub(crate) until: Until,
     pub(crate) kind: Kind,
+    /// How many streams a broker has.
+    pub(crate) streams: Option<usize>,
+    pub(crate) followers: usize,
+    /// The schema that all its processes use on PostgreSQL. Each run makes a new one.
+    pub(crate) schema: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Kind {
-    Push,
-    Pull,
+    Traffic(Route),
     /// Only adds this many named sessions.
     Register(usize),
     /// Times opening the store, starting a router and making one send.
@@ -48,16 +53,24 @@ pub(crate) struct Measured {
     pub(crate) peak_mb: Option<f64>,
 }
 
+impl Measured {
+    pub(crate) fn per_second(&self) -> f64 {
+        self.sample.latencies.len() as f64 / self.sample.elapsed.as_secs_f64()
+    }
+}
+
 impl Trial {
     /// Runs the trial in this many processes at once.
     pub(crate) fn run(&self, processes: usize, parent: &Path) -> Result<Measured> {
         let folder = tempfile::tempdir_in(parent)?;
-        let is_broker = matches!(self.system, Name::Nats | Name::Valkey);
+        let is_broker = self.system.is_broker();
         let server = is_broker.then(|| Server::start(self.system, folder.path())).transpose()?;
         let location = (self.location.clone())
             .or(server.as_ref().map(|server| server.address.clone()))
             .unwrap_or_else(|| folder.path().join("data").display().to_string());
-        let order = serde_json::to_string(&Self { location: Some(location), ..self.clone() })?;
+        let schema = (self.system == Name::Postgres).then(|| format!("bench_{:x}", fastrand::u64(..)));
+        let trial = Self { location: Some(location), schema, ..self.clone() };
+        let order = serde_json::to_string(&trial)?;
         let mut children = Vec::new();
         for _ in 0..processes {
             let mut command = Command::new(std::env::current_exe()?);
@@ -83,26 +96,40 @@ impl Trial {
             total.sample.latencies.extend(one.sample.latencies);
             total.peak_mb = total.peak_mb.into_iter().chain(one.peak_mb).reduce(f64::max);
         }
+        if let Err(error) = trial.drop_schema() {
+            eprintln!("a trial's schema stays on the server: {error:#}");
+        }
         Ok(total)
     }
 
-    async fn router(&self) -> Result<Router> {
-        let location = self.location.as_deref().unwrap_or_default();
-        let mut options = SqlStore::options();
-        match self.system {
-            Name::Memory => return Ok(Router::start(MemoryStore::new()).await?),
-            Name::Postgres => options = options.schema(format!("bench_{:x}", fastrand::u64(..))),
-            _ => {}
-        }
-        Ok(Router::start(options.open(location).await?).await?)
+    /// The server would otherwise vacuum it during other systems' trials.
+    fn drop_schema(&self) -> Result<()> {
+        let (Some(url), Some(schema)) = (&self.location, &self.schema) else { return Ok(()) };
+        tokio::runtime::Runtime::new()?.block_on(async {
+            let script = sqlx::raw_sql(AssertSqlSafe(format!("DROP SCHEMA {schema} CASCADE")));
+            Ok(script.execute(&mut PgConnection::connect(url).await?).await.map(drop)?)
+        })
     }
 
-    async fn system(&self) -> Result<Arc<dyn System>> {
+    async fn store(&self) -> Result<SqlStore> {
+        let options = self.schema.iter().fold(SqlStore::options(), |it, schema| it.schema(schema));
+        Ok(options.open(self.location.as_deref().unwrap_or_default()).await?)
+    }
+
+    async fn router(&self) -> Result<Router> {
+        Ok(match self.system {
+            Name::Memory => Router::start(MemoryStore::new()).await?,
+            _ => Router::start(self.store().await?).await?,
+        })
+    }
+
+    async fn system(&self, route: Route) -> Result<Arc<dyn System>> {
         let location = self.location.as_deref().unwrap_or_default();
+        let streams = self.streams.unwrap_or(1);
         Ok(match self.system {
             Name::Log => Arc::new(Log::create(location.as_ref())?),
-            Name::Nats => Arc::new(Nats::connect(location, self.work).await?),
-            Name::Valkey => Arc::new(Valkey::connect(location, self.work).await?),
+            Name::Nats => Arc::new(Nats::connect(location, self.work, streams).await?),
+            Name::Valkey => Arc::new(Valkey::connect(location, streams).await?),
             _ => {
                 let router = self.router().await?;
                 let mut limits = router.limits().await?;
@@ -112,19 +139,24 @@ impl Trial {
                     limits.accepted_queue = self.work.senders.clamp(limits.accepted_queue, 10_000);
                     router.set_limits(limits).await?;
                 }
-                Arc::new(Routed::new(router, self.work, self.kind == Kind::Pull).await?)
+                Arc::new(Routed::new(router, self.work, route).await?)
             }
         })
     }
 
-    async fn measure_traffic(&self) -> Result<Measured> {
-        let system = self.system().await?;
+    async fn measure_traffic(&self, route: Route) -> Result<Measured> {
+        let (system, mut histories) = (self.system(route).await?, Vec::new());
+        for _ in 0..self.followers {
+            histories.push(History::new(self.store().await?));
+        }
+        let followers = Followers::start(histories);
         let warm_up = drive(&system, self.work, WARM_UP).await?;
         meet("ready").await?;
         let measured =
             Measured { sample: drive(&system, self.work, self.until).await?, peak_mb: peak_mb() };
         meet("done").await?;
         let answered = (warm_up.latencies.len() + measured.sample.latencies.len()) as u64;
+        followers.check(answered).await?;
         let stored = system.count_and_close().await?;
         ensure!(
             stored == answered,
@@ -174,7 +206,7 @@ pub(crate) fn serve() -> Result<()> {
         serde_json::from_str(&std::io::stdin().lines().next().context("no trial")??)?;
     let measured = tokio::runtime::Runtime::new()?.block_on(async {
         let measured = match trial.kind {
-            Kind::Push | Kind::Pull => return trial.measure_traffic().await,
+            Kind::Traffic(route) => return trial.measure_traffic(route).await,
             Kind::Register(count) => trial.add_sessions(count).await?,
             Kind::OpenAndSend => trial.time_opening().await?,
         };

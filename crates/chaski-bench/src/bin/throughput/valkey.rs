@@ -1,8 +1,9 @@
-//! Valkey Streams: a stream for each receiver, dedupe by a script, senders multiplexed on one
-//! connection, one blocking read over all streams, and a pipeline of acknowledgements for each read.
+//! Valkey Streams: streams that the receivers share evenly, dedupe by a script, senders
+//! multiplexed on one connection, one blocking read over all streams, and a pipeline of
+//! acknowledgements for each read.
 
 use anyhow::{Result, ensure};
-use chaski_bench::load::{Send, System, Work};
+use chaski_bench::load::{Send, System};
 use chaski_router::async_trait;
 use redis::{
     AsyncConnectionConfig, Client, Script, aio::MultiplexedConnection, streams::StreamPendingReply,
@@ -22,13 +23,13 @@ pub(crate) struct Valkey {
 }
 
 impl Valkey {
-    pub(crate) async fn connect(address: &str, work: Work) -> Result<Self> {
+    pub(crate) async fn connect(address: &str, streams: usize) -> Result<Self> {
         let client = Client::open(format!("redis://{address}"))?;
         let config =
             AsyncConnectionConfig::new().set_response_timeout(None).set_pipeline_buffer_size(4096);
         let mut connection = client.get_multiplexed_async_connection_with_config(&config).await?;
         let reader = client.get_multiplexed_async_connection_with_config(&config).await?;
-        let streams: Vec<_> = (0..work.receivers).map(|receiver| format!("r{receiver}")).collect();
+        let streams: Vec<_> = (0..streams).map(|stream| format!("s{stream}")).collect();
         for stream in &streams {
             let create = ["CREATE", stream, GROUP, "0", "MKSTREAM"];
             redis::cmd("XGROUP").arg(&create).exec_async(&mut connection).await?;
@@ -77,7 +78,7 @@ impl System for Valkey {
         call.arg(self.script.get_hash())
             .arg(2)
             .arg(send.key)
-            .arg(&self.streams[send.receiver])
+            .arg(&self.streams[send.receiver % self.streams.len()])
             .arg(send.body);
         let id: Option<String> = call.query_async(&mut self.connection.clone()).await?;
         ensure!(id.is_some(), "a fresh key was taken for a duplicate");
