@@ -3,14 +3,18 @@
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use chaski_agents::Agent;
-use chaski_router::{Address, AddressError, MessageId};
+use chaski_router::{Address, AddressError};
 use clap::{
     Args, Parser, Subcommand,
     builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
 };
 
 use crate::{
-    commands::{backup, directory, inbox, limits, runs, select, send, undecided},
+    commands::{
+        backup, conversation, directory, events, inbox, limits, log, runs, select, send, undecided,
+        worker,
+    },
+    refer::{MessageRef, SessionRef},
     setup,
 };
 
@@ -39,7 +43,7 @@ pub(crate) struct Options {
     /// A path, sqlite:PATH or postgres://… [default: a file in your data directory]
     #[arg(long, global = true, value_name = "URL", env = "CHASKI_STORE", hide_env_values = true)]
     pub(crate) store: Option<OsString>,
-    /// The session that is calling [default: the operator, which is you]
+    /// The name, id or address of the session that is calling [default: the operator, which is you]
     #[arg(long = "as", global = true, value_name = "ID", env = "CHASKI_SESSION")]
     pub(crate) caller: Option<String>,
     /// Print one JSON value
@@ -51,6 +55,8 @@ pub(crate) struct Options {
 pub(crate) enum Command {
     #[command(flatten)]
     Messaging(Messaging),
+    #[command(flatten)]
+    Reading(Reading),
     /// Choose a model with the credentials in the environment, or say why not
     Select(select::Select),
     #[command(flatten)]
@@ -93,9 +99,8 @@ pub(crate) enum Messaging {
     Mark(directory::Mark),
     /// Remove a session and its children; their waiting mail ends undelivered
     Forget {
-        /// The session's id or address
-        #[arg(value_parser = address)]
-        id: Address,
+        /// The session's name, id or address
+        id: SessionRef,
     },
     /// List every session, or with --as those that the caller can reach
     Ls,
@@ -103,17 +108,23 @@ pub(crate) enum Messaging {
     Send(send::Send),
     /// Answer a message that the caller was handed
     Reply(send::Reply),
+    /// Send a question, and wait for its reply
+    Ask(conversation::Ask),
+    /// Send one text to several sessions, or ask them all
+    Broadcast(conversation::Broadcast),
+    /// Take back a message that still waits
+    Withdraw(Id),
     /// Print a message's receipt as it now stands
-    Status(Id),
-    /// Print a message, without delivering it
-    Show(Id),
+    Status(send::Status),
+    /// Run a command for each message of the caller's, and reply with its output
+    Worker(worker::Worker),
     /// Take the caller's mail; it counts as delivered once it is printed
     Inbox(inbox::Inbox),
     /// Confirm mail that was taken with `inbox --no-ack`
     Ack {
         /// The messages' ids
         #[arg(required = true, value_name = "MESSAGE_ID")]
-        ids: Vec<MessageId>,
+        ids: Vec<MessageRef>,
     },
     /// Take the caller's notices: idle sessions, and mail that did not arrive
     Notices(inbox::Notices),
@@ -123,18 +134,31 @@ pub(crate) enum Messaging {
     Release(Id),
     /// Refuse a held message
     Deny(Id),
-    /// List the messages that may or may not have arrived
-    Uncertain,
+    /// Send a released copy of a message whose hold expired
+    Resend(Id),
     /// Queue an uncertain message again, under its id
     Redeliver(Id),
     /// Record what became of an uncertain message
     Settle(undecided::Settle),
-    /// List every send, oldest first
-    Log {
-        /// Go on printing new sends; with --json, one value a line
-        #[arg(long, short)]
-        follow: bool,
-    },
+    /// Remove what is past the retention limit
+    Prune,
+    /// Show or change the store's limits
+    Limits(limits::Limits),
+}
+
+/// The commands that read the history, and work on a store that is read-only.
+#[derive(Subcommand)]
+pub(crate) enum Reading {
+    /// List all that waits for a person, or is stuck
+    Attention,
+    /// List the messages that may or may not have arrived
+    Uncertain,
+    /// List the sends, oldest first
+    Log(log::Log),
+    /// Print a message, without delivering it
+    Show(Id),
+    /// List what happened to messages and sessions, and who decided
+    Events(events::Events),
     /// Find the messages that hold every word of a text, newest first
     Search {
         /// Plain words; case, accents and punctuation are ignored
@@ -147,17 +171,13 @@ pub(crate) enum Messaging {
     },
     /// Build the search index again from the store
     Reindex,
-    /// Remove what is past the retention limit
-    Prune,
-    /// Show or change the store's limits
-    Limits(limits::Limits),
 }
 
 #[derive(Args)]
 pub(crate) struct Id {
-    /// The message's id, from its receipt
+    /// The message's id, or its first eight digits
     #[arg(value_name = "MESSAGE_ID")]
-    pub(crate) id: MessageId,
+    pub(crate) id: MessageRef,
 }
 
 pub(crate) fn agent() -> impl TypedValueParser<Value = Agent> {

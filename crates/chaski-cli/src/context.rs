@@ -1,35 +1,59 @@
-//! An open store, and who is calling.
+//! A running router, and who is calling.
 
 use chaski_agents::roster::{self, Named};
-use chaski_host::{Host, is_operator};
-use chaski_router::{Entry, Router, Session};
+use chaski_host::{Caller, Host, is_operator};
+use chaski_router::{Address, Entry, History, Router, Session};
 use chaski_store::{SqlStore, StoreOptions};
 
 use crate::{
     args::{self, Options},
     failure::{Failure, Result},
-    location::Location,
+    location::Opened,
+    refer::SessionRef,
 };
 
 pub(crate) struct Context {
-    pub(crate) store: SqlStore,
+    pub(crate) opened: Opened,
     pub(crate) router: Router,
     pub(crate) host: Host,
-    pub(crate) location: Location,
     pub(crate) named: Option<Named>,
 }
 
 impl Context {
+    /// For a hook or a server, whose `--as` is an id that need not exist yet.
     pub(crate) async fn open(options: &Options) -> Result<Self> {
         Self::open_with(options, SqlStore::options()).await
     }
 
     pub(crate) async fn open_with(options: &Options, store: StoreOptions) -> Result<Self> {
-        let named = named(options)?;
-        let location = Location::given_or_default(options.store.as_deref())?;
-        let store = location.open(store).await?;
-        let router = Router::start(store.clone()).await?;
-        Ok(Self { host: Host::new(router.clone()), store, router, location, named })
+        let named = given(options).map(args::address).transpose();
+        let named = named.map_err(|why| not_valid(why.into()))?.map(named_as);
+        let opened = Opened::to_write(options.store.as_deref(), store).await?;
+        Self::start(opened, named).await
+    }
+
+    /// For a command, whose `--as` may also be a name.
+    pub(crate) async fn for_command(options: &Options, only_reads: bool) -> Result<Self> {
+        let opened = match only_reads {
+            true => Opened::to_read(options.store.as_deref()).await?,
+            false => Opened::to_write(options.store.as_deref(), SqlStore::options()).await?,
+        };
+        let mut context = Self::start(opened, None).await?;
+        if let Some(Ok(caller)) = given(options).map(str::parse::<SessionRef>) {
+            match caller.find(context.history()).await {
+                Ok(address) => context.named = Some(named_as(address)),
+                Err(failure) => {
+                    context.close().await;
+                    return Err(not_valid(failure));
+                }
+            }
+        }
+        Ok(context)
+    }
+
+    async fn start(opened: Opened, named: Option<Named>) -> Result<Self> {
+        let router = Router::start(opened.store.clone()).await?;
+        Ok(Self { host: Host::new(router.clone()), opened, router, named })
     }
 
     /// Every call was durable when it returned, so a failure to close loses nothing.
@@ -37,14 +61,23 @@ impl Context {
         let _ = self.router.shutdown().await;
     }
 
-    /// The calling session, or `None` for the operator. A coding agent that runs `chaski` in its
-    /// shell is its own session, or its mail would pass as a person's.
-    pub(crate) async fn session(&self) -> Result<Option<Session>> {
+    pub(crate) fn history(&self) -> &History {
+        self.router.history()
+    }
+
+    /// A coding agent that runs `chaski` in its shell is its own session, or its mail would pass as
+    /// a person's.
+    pub(crate) async fn who(&self) -> Result<Caller> {
         let address = roster::caller(&self.host, self.named.as_ref()).await?;
-        let Some(address) = address.filter(|address| !is_operator(address)) else {
-            return Ok(None);
-        };
-        Ok(Some(self.router.session(&address).await?))
+        Ok(address.filter(|it| !is_operator(it)).map_or(Caller::Operator, Caller::Session))
+    }
+
+    /// The calling session, or `None` for the operator.
+    pub(crate) async fn session(&self) -> Result<Option<Session>> {
+        match self.who().await? {
+            Caller::Session(address) => Ok(Some(self.router.session(&address).await?)),
+            _ => Ok(None),
+        }
     }
 
     pub(crate) async fn caller(&self) -> Result<Session> {
@@ -52,6 +85,15 @@ impl Context {
             Some(session) => Ok(session),
             None => Ok(self.host.operator().await?),
         }
+    }
+
+    /// The router, with the caller named in the events of what it changes.
+    pub(crate) async fn acting(&self) -> Result<Router> {
+        Ok(self.router.on_behalf_of(self.who().await?.to_string()))
+    }
+
+    pub(crate) async fn check_may_decide(&self) -> Result<()> {
+        Ok(self.host.check_may_decide(&self.who().await?).await?)
     }
 
     /// The whole directory, once the agents in it that have died are marked.
@@ -78,14 +120,21 @@ impl Context {
     }
 }
 
-fn named(options: &Options) -> Result<Option<Named>> {
-    let given = options.caller.as_deref().filter(|text| !text.trim().is_empty());
-    let address = given.map(args::address).transpose();
-    let address = address
-        .map_err(|why| Failure::input(format!("--as or CHASKI_SESSION is not valid: {why}")))?;
+fn given(options: &Options) -> Option<&str> {
+    options.caller.as_deref().filter(|text| !text.trim().is_empty())
+}
+
+fn not_valid(failure: Failure) -> Failure {
+    Failure {
+        reason: format!("--as or CHASKI_SESSION is not valid: {}", failure.reason),
+        ..failure
+    }
+}
+
+fn named_as(address: Address) -> Named {
     let is_flag = |argument: std::ffi::OsString| {
         argument == "--as" || argument.as_encoded_bytes().starts_with(b"--as=")
     };
     let is_inherited = !std::env::args_os().take_while(|argument| argument != "--").any(is_flag);
-    Ok(address.map(|address| Named { address, is_inherited }))
+    Named { address, is_inherited }
 }

@@ -4,7 +4,7 @@ use std::{fmt, process::ExitCode};
 
 use chaski_host::ErrorCode;
 use chaski_index::IndexError;
-use chaski_router::{AddressError, Error, Receipt, ReceiptStatus, StoreError};
+use chaski_router::{AddressError, Error, ReceiptStatus, StoreError};
 
 pub(crate) type Result<T = Exit> = std::result::Result<T, Failure>;
 
@@ -27,8 +27,8 @@ pub(crate) struct Failure {
 }
 
 impl Exit {
-    pub(crate) fn of(receipt: &Receipt) -> Self {
-        match receipt.status {
+    pub(crate) fn of(status: ReceiptStatus) -> Self {
+        match status {
             ReceiptStatus::DeliveryUncertain => Self::Unknown,
             ReceiptStatus::Subscribed => Self::Done,
             status => Self::done_if(status.is_waiting() || status.is_delivered()),
@@ -70,7 +70,7 @@ impl Failure {
         Self::new(Exit::BadInput, reason)
     }
 
-    fn not_found(reason: String) -> Self {
+    pub(crate) fn not_found(reason: String) -> Self {
         Self { code: Some("not_found"), ..Self::input(reason) }
     }
 }
@@ -81,8 +81,7 @@ impl From<Error> for Failure {
             Error::Store(error) => error.into(),
             Error::Input(_) => Self::input(error),
             Error::UnknownSession(_) => Self::not_found(format!(
-                "{error}; give its address from `chaski ls`, not its name, or add it with \
-                 `chaski register`"
+                "{error}; see `chaski ls`, or add it with `chaski register`"
             )),
             Error::UnknownMessage(_) => Self::not_found(format!("{error}; see `chaski log`")),
             Error::WrongStatus { .. } | Error::StaleHandle(_) => Self::refused(error),
@@ -97,6 +96,12 @@ impl From<chaski_host::Error> for Failure {
             ErrorCode::BadInput => Self::input(error),
             ErrorCode::NotFound => Self::not_found(error.reason),
             ErrorCode::Refused => Self::refused(error),
+            ErrorCode::PositionPruned => {
+                Self { code: Some("position_pruned"), ..Self::refused(error) }
+            }
+            ErrorCode::PositionUnknown => {
+                Self { code: Some("position_unknown"), ..Self::refused(error) }
+            }
             ErrorCode::OutcomeUnknown => Self::new(Exit::Unknown, error),
             _ => Self::new(Exit::StoreFailure, error),
         }

@@ -6,14 +6,54 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use chaski_router::StoreErrorKind;
 use chaski_store::{PostgresUrl, SqlStore, StoreOptions};
 use etcetera::BaseStrategy;
+use tempfile::TempDir;
 
-use crate::failure::{Exit, Failure, Result};
+use crate::{
+    failure::{Exit, Failure, Result},
+    output,
+};
 
 pub(crate) enum Location {
     File(PathBuf),
     Url(PostgresUrl),
+}
+
+/// A store that is open, and where it is.
+pub(crate) struct Opened {
+    pub(crate) store: SqlStore,
+    pub(crate) location: Location,
+    /// Holds the empty store that stands in for one that does not exist.
+    _scratch: Option<TempDir>,
+}
+
+impl Opened {
+    pub(crate) async fn to_write(text: Option<&OsStr>, options: StoreOptions) -> Result<Self> {
+        let location = Location::given_or_default(text)?;
+        Ok(Self { store: location.open(options).await?, location, _scratch: None })
+    }
+
+    /// It creates no file at a path that was given, and takes a store that is read-only as it is.
+    pub(crate) async fn to_read(text: Option<&OsStr>) -> Result<Self> {
+        let (mut location, mut scratch) = (Location::given_or_default(text)?, None);
+        if let Some(Location::File(path)) = Location::given(text)?
+            && path.try_exists().is_ok_and(|exists| !exists)
+        {
+            output::warn(&format!("there is no store at {}", path.display()));
+            let folder =
+                tempfile::tempdir().map_err(|why| Failure::new(Exit::StoreFailure, why))?;
+            location = Location::File(scratch.insert(folder).path().join("empty.db"));
+        }
+        let store = match SqlStore::open(location.argument()).await {
+            Err(error) if error.kind() == StoreErrorKind::ReadOnly => {
+                location.open(SqlStore::options().read_only()).await?
+            }
+            store => store?,
+        };
+        Ok(Self { store, location, _scratch: scratch })
+    }
 }
 
 impl Location {

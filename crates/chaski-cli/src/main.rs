@@ -5,16 +5,19 @@ mod commands;
 mod context;
 mod doctor;
 mod failure;
+mod help;
 mod hook;
 mod location;
 mod mcp;
 mod output;
+mod reader;
+mod refer;
 mod setup;
 
 use std::process::ExitCode;
 
 use chaski_agents::Agent;
-use clap::Parser;
+use clap::FromArgMatches;
 
 use crate::{
     args::Arguments,
@@ -23,10 +26,11 @@ use crate::{
 };
 
 fn main() -> ExitCode {
-    let arguments = match Arguments::try_parse() {
-        Ok(arguments) => arguments,
-        Err(error) => return usage(&error).into(),
-    };
+    let arguments =
+        match help::command().try_get_matches().and_then(|it| Arguments::from_arg_matches(&it)) {
+            Ok(arguments) => arguments,
+            Err(error) => return usage(&error).into(),
+        };
     let output = Output::new(arguments.options.json);
     // One thread, as starting more would be much of the time of a hook.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -14,6 +14,9 @@ use crate::{
     output::{self, Output, text},
 };
 
+pub(crate) const ADVICE: &str = "So that no agent releases its own held mail or approves its own \
+    effect, run `chaski limits --set only_operator_decides=on`.";
+
 #[derive(Args)]
 pub(crate) struct Setup {
     /// The agent to connect
@@ -77,7 +80,8 @@ impl Setup {
         }
         if !self.dry_run && !self.undo {
             let store = store.map_or("the default store".into(), Location::describe);
-            said += &format!("It is set to use {store}.\n{}", setup::next_step(self.agent));
+            let next_step = setup::next_step(self.agent);
+            said += &format!("It is set to use {store}.\n{ADVICE}\n{next_step}");
         }
         text::block(&said, "")
     }

@@ -2,7 +2,10 @@
 
 use chaski_router::{
     MessageId, StoreError, StoreErrorKind, async_trait,
-    store::{Changes, Connection, Envelope, EventPage, EventScan, Logged, Scan, SessionRecord, Snapshot, Store, Wants, Watch},
+    store::{
+        Changes, Connection, Envelope, EventPage, EventScan, Logged, Scan, SessionRecord, Snapshot,
+        Store, Wants, Watch,
+    },
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -57,7 +57,9 @@ impl From<router::Error> for Error {
             Input(_) => ErrorCode::BadInput,
             UnknownSession(_) | UnknownMessage(_) => ErrorCode::NotFound,
             WrongStatus { .. } | StaleHandle(_) => ErrorCode::Refused,
-            router::Error::Store(it) if it.kind() == StoreErrorKind::ReadOnly => ErrorCode::ReadOnly,
+            router::Error::Store(it) if it.kind() == StoreErrorKind::ReadOnly => {
+                ErrorCode::ReadOnly
+            }
             router::Error::PositionPruned(_) => ErrorCode::PositionPruned,
             router::Error::PositionUnknown(_) => ErrorCode::PositionUnknown,
             router::Error::Unsupported(_) => ErrorCode::Unsupported,

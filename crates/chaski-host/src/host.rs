@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chaski_router::{
-    self as router, Address, History, Message, Outgoing, Receive, Registration, Router, Session, Update,
+    self as router, Address, History, Message, Outgoing, Receive, Registration, Router, Session,
+    Update,
 };
 use chaski_tools::{MessagingTools, Shape, admitted_message};
 use serde_json::json;

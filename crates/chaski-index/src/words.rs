@@ -58,7 +58,9 @@ fn terms(text: &str) -> impl Iterator<Item = (&str, std::borrow::Cow<'_, str>)> 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| !c.is_alphanumeric() && !is_combining_mark(c));
     // A mark may trail an emoji, and is no part of the word that follows.
-    words.map(|it| it.trim_start_matches(|c: char| !c.is_alphanumeric())).filter(|it| !it.is_empty())
+    words
+        .map(|it| it.trim_start_matches(|c: char| !c.is_alphanumeric()))
+        .filter(|it| !it.is_empty())
 }
 
 /// `rerun` for `re-run`, and `dont` for `don't`.

@@ -140,8 +140,12 @@ async fn a_send_that_was_first_refused_is_found_once_a_retry_is_accepted() {
 
 #[tokio::test]
 async fn words_are_found_across_punctuation_and_the_match_is_shown() {
-    let bodies =
-        ["don't re-run it", "a rerun of 1,000", "ok\u{2714}\u{fe0f}built🦀fast", "lexer and the Pärser"];
+    let bodies = [
+        "don't re-run it",
+        "a rerun of 1,000",
+        "ok\u{2714}\u{fe0f}built🦀fast",
+        "lexer and the Pärser",
+    ];
     let world = World::with(&bodies).await;
     for (text, expected) in [
         ("dont", &[0][..]),

@@ -37,7 +37,8 @@ async fn main() -> Result<()> {
     if let Ok(url) = env::var("CHASKI_TEST_POSTGRES") {
         let schema = |size| format!("bench_history_{}_{size}", std::process::id());
         let open = async |size| SqlStore::options().schema(schema(size)).open(&url).await;
-        worst = worst.max(report("postgres", [open(SIZES[0]).await?, open(SIZES[1]).await?]).await?);
+        worst =
+            worst.max(report("postgres", [open(SIZES[0]).await?, open(SIZES[1]).await?]).await?);
     }
     ensure!(worst <= 2.0, "a read took {worst:.2} times as long, and the goal is 2 or less");
     Ok(())
@@ -108,7 +109,8 @@ async fn fill(store: SqlStore, size: u64) -> Result<Filled> {
 
 /// Adds mail that is queued, held or for nobody, and a thread, whose first message it gives.
 async fn add_rarities(router: &Router, prefix: &str) -> Result<MessageId> {
-    let options = |it: chaski_router::Registration, n| it.inbound((n == 2).then_some(Inbound::Hold));
+    let options =
+        |it: chaski_router::Registration, n| it.inbound((n == 2).then_some(Inbound::Hold));
     let sessions = register(router, prefix, 4, |it, n| options(it, n).detached()).await?;
     for n in 0..20 {
         for to in [sessions[2].address().as_str(), sessions[3].address().as_str(), "nobody"] {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use chaski_agents::roster;
-use chaski_host::{default_name, is_operator, is_operators_name};
+use chaski_host::{Caller, default_name, is_operator, is_operators_name};
 use chaski_router::{
     Address, Entry, Error, PermissionClass, Registration, Session, Status, StoreErrorKind, Update,
 };
@@ -18,6 +18,7 @@ use crate::{
         Output, text,
         views::{self, Listed},
     },
+    refer::SessionRef,
 };
 
 #[derive(Args)]
@@ -35,8 +36,17 @@ pub(crate) struct Register {
     #[arg(long, value_parser = ["accept", "hold", "refuse", "default"])]
     inbound: Option<String>,
     /// Make it a child of this session
-    #[arg(long, value_name = "ID", value_parser = address)]
-    parent: Option<Address>,
+    #[arg(long, value_name = "SESSION")]
+    parent: Option<SessionRef>,
+    /// A group that broadcasts can go to; give it once for each, in place of its earlier tags
+    #[arg(long)]
+    tag: Vec<String>,
+    /// Remove its tags
+    #[arg(long, conflicts_with = "tag")]
+    no_tags: bool,
+    /// Whether it is exempt from the chain limit, as a script may be; for the operator only
+    #[arg(long, value_parser = ["on", "off"])]
+    chain_exempt: Option<String>,
     /// It is a different session from the one that has the id, whose mail ends undelivered
     #[arg(long)]
     replace: bool,
@@ -44,9 +54,8 @@ pub(crate) struct Register {
 
 #[derive(Args)]
 pub(crate) struct Mark {
-    /// The session's id or address
-    #[arg(value_parser = address)]
-    id: Address,
+    /// The session's name, id or address
+    id: SessionRef,
     /// Its new status; archiving ends its waiting mail
     #[arg(value_parser = ["running", "idle", "exited", "archived"])]
     status: String,
@@ -54,8 +63,12 @@ pub(crate) struct Mark {
 
 impl Register {
     pub(crate) async fn run(self, context: &Context, out: &Output) -> Result {
-        let address = match &self.parent {
-            None => self.id,
+        let parent = match &self.parent {
+            Some(parent) => Some(parent.find(context.history()).await?),
+            None => None,
+        };
+        let address = match parent {
+            None => self.id.clone(),
             Some(parent) if parent.child_id().is_none() && self.id.child_id().is_none() => {
                 Address::agent(parent.session_id(), self.id.session_id())?
             }
@@ -66,7 +79,9 @@ impl Register {
             }
         };
         context.host.operator().await?;
-        let known = context.router.entry(&address).await?.filter(|_| !self.replace);
+        let known = context.router.entry(&address).await?;
+        self.check_leave(context, known.as_ref()).await?;
+        let known = known.filter(|_| !self.replace);
         let class = self.class.as_deref().map(word).or(known.as_ref().map(|entry| entry.class));
         let mut registration =
             Registration::new(address.clone(), class.unwrap_or(PermissionClass::Prompts));
@@ -92,21 +107,44 @@ impl Register {
         if let Some(inbound) = self.inbound {
             registration = registration.inbound((inbound != "default").then(|| word(&inbound)));
         }
+        if self.no_tags || !self.tag.is_empty() {
+            registration = registration.tags(self.tag);
+        }
+        if let Some(exempt) = self.chain_exempt {
+            registration = registration.chain_exempt(exempt == "on");
+        }
         if self.replace {
             registration = registration.replace();
         }
         if is_operator(&address) {
             registration = registration.operator();
         }
-        let session = context.router.register(registration.detached()).await?;
+        let session = context.acting().await?.register(registration.detached()).await?;
         out.print(&Listed::from(session.entry().await?), views::entry)
+    }
+
+    /// A new class or inbound rule can release held mail, so it counts as a decision.
+    async fn check_leave(&self, context: &Context, known: Option<&Entry>) -> Result<()> {
+        if self.chain_exempt.is_some() && context.who().await? != Caller::Operator {
+            return Err(Failure::refused("only the operator may set --chain-exempt; ask a person"));
+        }
+        let Some(known) = known else { return Ok(()) };
+        let differs =
+            |given: &Option<String>, now: &str| given.as_ref().is_some_and(|it| it != now);
+        if differs(&self.class, known.class.as_str())
+            || differs(&self.inbound, known.inbound.map_or("default", |it| it.as_str()))
+        {
+            context.check_may_decide().await?;
+        }
+        Ok(())
     }
 }
 
 impl Mark {
     pub(crate) async fn run(self, context: &Context, out: &Output) -> Result {
         let update = Update::new().status(word::<Status>(&self.status));
-        let entry = context.router.session(&self.id).await?.update(update).await?;
+        let address = self.id.find(context.history()).await?;
+        let entry = context.acting().await?.session(&address).await?.update(update).await?;
         out.print(&Listed::from(entry), views::entry)
     }
 }
@@ -131,13 +169,14 @@ async fn check_is_no_name(context: &Context, address: &Address) -> Result<()> {
     }
 }
 
-pub(super) async fn forget(context: &Context, out: &Output, address: &Address) -> Result {
+pub(super) async fn forget(context: &Context, out: &Output, session: &SessionRef) -> Result {
+    let address = &session.find(context.history()).await?;
     let forgot = format!("Forgot {}.\n", text::visible(address.as_str()));
     let last = match context.router.entry(address).await {
         Err(Error::Store(error)) if error.kind() == StoreErrorKind::Corrupt => None,
         entry => entry?,
     };
-    context.router.forget(address).await?;
+    context.acting().await?.forget(address).await?;
     match last {
         Some(entry) => out.print(&Listed::from(entry), |_| forgot.clone()),
         None => out.print(&serde_json::json!({"address": address}), |_| forgot.clone()),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chaski_router::{Delivery, Message, MessageId, Notice, Receipt, Receive, Session, Verdict};
+use chaski_router::{Delivery, Message, Notice, Receipt, Receive, Session, Verdict};
 use clap::Args;
 
 use crate::{
@@ -10,11 +10,14 @@ use crate::{
     context::Context,
     failure::{Exit, Failure, Result},
     output::{
-        Output,
+        self, Output,
         stdout::{self, Unwritten},
-        text, views,
+        text, to_json, views,
     },
+    refer::MessageRef,
 };
+
+const FOLLOW_WAIT: Duration = Duration::from_secs(3600);
 
 #[derive(Args)]
 pub(crate) struct Inbox {
@@ -23,6 +26,13 @@ pub(crate) struct Inbox {
     /// Take the mail and leave confirming it to `chaski ack`; unconfirmed, it turns uncertain
     #[arg(long, conflicts_with = "peek")]
     no_ack: bool,
+    /// Take at most this many messages at a time
+    #[arg(long, value_name = "N", default_value_t = 256)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
+    max: u16,
+    /// Go on taking mail as it comes; with --json, one message a line
+    #[arg(long, short, conflicts_with_all = ["peek", "wait"])]
+    follow: bool,
 }
 
 #[derive(Args)]
@@ -44,20 +54,39 @@ struct Taking {
 impl Inbox {
     pub(crate) async fn run(self, context: &Context, out: &Output) -> Result {
         let session = context.caller().await?;
+        let wanted = Receive::new().without_notices().max_messages(self.max.into());
+        let view = |message: &Message| views::message(&message.into());
+        if self.follow {
+            let line = |it: &Message| if out.json { to_json(it) } else { view(it) } + "\n";
+            let format = |mail: &Delivery| mail.messages().iter().map(line).collect();
+            let taking = Taking { wait: Some(FOLLOW_WAIT), peek: false };
+            hint_at_the_rest(&session, out).await;
+            loop {
+                taking.take(&session, wanted.clone(), out, format, !self.no_ack).await?;
+            }
+        }
         let view = |messages: &&[Message]| match messages {
             [] => "No messages.\n".to_owned(),
-            _ => messages.iter().map(views::message).collect::<Vec<_>>().join("\n"),
+            _ => messages.iter().map(view).collect::<Vec<_>>().join("\n"),
         };
         let format = |mail: &Delivery| out.format(&mail.messages(), view);
-        let wanted = Receive::new().without_notices();
         self.taking.take(&session, wanted, out, format, !self.no_ack).await?;
-        // The mail is printed, so a hint that fails must not fail the command.
-        if let Ok(notices) = session.peek(Receive::new().max_messages(0)).await
-            && !notices.is_empty()
-        {
-            out.hint(&format!("{} notice(s) wait; see `chaski notices`", notices.notices().len()));
-        }
+        hint_at_the_rest(&session, out).await;
         Ok(Exit::Done)
+    }
+}
+
+/// Tells of what `inbox` does not take. A hint that fails must not fail the command.
+async fn hint_at_the_rest(session: &Session, out: &Output) {
+    if let Ok(entry) = session.entry().await
+        && entry.held > 0
+    {
+        output::warn(&format!("{} message(s) are held; see `chaski held`", entry.held));
+    }
+    if let Ok(notices) = session.peek(Receive::new().max_messages(0)).await
+        && !notices.is_empty()
+    {
+        out.hint(&format!("{} notice(s) wait; see `chaski notices`", notices.notices().len()));
     }
 }
 
@@ -74,7 +103,7 @@ impl Notices {
 
 impl Taking {
     async fn take(
-        self,
+        &self,
         session: &Session,
         wanted: Receive,
         out: &Output,
@@ -123,8 +152,12 @@ impl From<Unwritten> for Failure {
     }
 }
 
-pub(super) async fn ack(context: &Context, out: &Output, ids: &[MessageId]) -> Result {
-    let receipts = context.caller().await?.ack_ids(ids).await?;
+pub(super) async fn ack(context: &Context, out: &Output, given: &[MessageRef]) -> Result {
+    let mut ids = Vec::new();
+    for id in given {
+        ids.push(id.find(context.history()).await?);
+    }
+    let receipts = context.caller().await?.ack_ids(&ids).await?;
     let row = |receipt: &Receipt| [receipt.id.to_string(), receipt.status.to_string()];
     out.print(&receipts, |all| text::table(["ID", "STATUS"], all.iter().map(row), "Confirmed."))
 }

@@ -20,6 +20,10 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
+    pub(super) fn only_reads(&self) -> bool {
+        self.set.is_empty()
+    }
+
     pub(crate) async fn run(self, context: &Context, out: &Output) -> Result {
         let mut limits = context.router.limits().await?;
         for setting in &self.set {
@@ -29,7 +33,8 @@ impl Limits {
             });
             limits = changed.map_err(|why| Failure::input(format!("--set {setting}: {why}")))?;
         }
-        if !self.set.is_empty() {
+        if !self.only_reads() {
+            context.check_may_decide().await?;
             context.router.set_limits(limits.clone()).await?;
         }
         out.print(&limits, |limits| text::columns(fields(limits).iter().map(row)))
@@ -49,6 +54,8 @@ fn set(fields: &mut Map<String, Value>, setting: &str) -> std::result::Result<()
         let field = fields.get_mut(name).ok_or("no limit has that name; see `chaski limits`")?;
         *field = match value {
             "off" if name == "chain_depth" => Value::Null,
+            "on" | "off" if field.is_boolean() => (value == "on").into(),
+            _ if field.is_boolean() => return Err("the value must be on or off".into()),
             _ => value.parse::<u64>().map_err(|_| "the value must be a whole number")?.into(),
         };
     }
@@ -60,6 +67,7 @@ fn row((name, value): (&String, &Value)) -> [String; 2] {
         (Some(name), Some(millis)) => {
             [name.to_owned(), humantime::format_duration(Duration::from_millis(millis)).to_string()]
         }
+        _ if *value == true => [name.clone(), "on".to_owned()],
         (_, count) => [name.clone(), count.map_or("off".to_owned(), |count| count.to_string())],
     }
 }

@@ -1,32 +1,45 @@
 //! From a parsed command line to the code that carries it out.
 
+mod attention;
 pub(crate) mod backup;
+pub(crate) mod conversation;
 pub(crate) mod directory;
+pub(crate) mod events;
 mod history;
 pub(crate) mod inbox;
 pub(crate) mod limits;
+pub(crate) mod log;
 pub(crate) mod runs;
 pub(crate) mod select;
 pub(crate) mod send;
 pub(crate) mod undecided;
+pub(crate) mod worker;
 
+use chaski_host::wire::Decision;
 use clap::CommandFactory;
 
 use crate::{
-    args::{Arguments, Command, Id, Messaging},
+    args::{Arguments, Command, Id, Messaging, Reading},
     context::Context,
     doctor,
     failure::{Exit, Result},
     hook, mcp,
     output::Output,
+    reader::Reader,
 };
 
 pub(crate) async fn run(Arguments { command, options }: Arguments, out: &Output) -> Result {
     match command {
         Command::Messaging(command) => {
-            let context = Context::open(&options).await?;
+            let context = Context::for_command(&options, only_reads(&command)).await?;
             let result = messaging(command, &context, out).await;
             context.close().await;
+            result
+        }
+        Command::Reading(command) => {
+            let reader = Reader::open(&options).await?;
+            let result = reading(command, &reader, out).await;
+            reader.history.close().await;
             result
         }
         Command::Select(select) => select.run(out),
@@ -46,7 +59,15 @@ pub(crate) async fn run(Arguments { command, options }: Arguments, out: &Output)
     }
 }
 
+fn only_reads(command: &Messaging) -> bool {
+    match command {
+        Messaging::Limits(limits) => limits.only_reads(),
+        _ => matches!(command, Messaging::Ls | Messaging::Status(_) | Messaging::Held),
+    }
+}
+
 async fn messaging(command: Messaging, context: &Context, out: &Output) -> Result {
+    let decide = async |Id { id }, decision| undecided::decide(context, out, &id, decision).await;
     match command {
         Messaging::Register(register) => register.run(context, out).await,
         Messaging::Mark(mark) => mark.run(context, out).await,
@@ -54,23 +75,33 @@ async fn messaging(command: Messaging, context: &Context, out: &Output) -> Resul
         Messaging::Ls => directory::list(context, out).await,
         Messaging::Send(send) => send.run(context, out).await,
         Messaging::Reply(reply) => reply.run(context, out).await,
-        Messaging::Status(Id { id }) => send::report(out, &context.router.receipt(id).await?),
-        Messaging::Show(Id { id }) => history::show(context, out, id).await,
+        Messaging::Ask(ask) => ask.run(context, out).await,
+        Messaging::Broadcast(broadcast) => broadcast.run(context, out).await,
+        Messaging::Withdraw(Id { id }) => conversation::withdraw(context, out, &id).await,
+        Messaging::Status(status) => status.run(context, out).await,
+        Messaging::Worker(worker) => worker.run(context, out).await,
         Messaging::Inbox(inbox) => inbox.run(context, out).await,
         Messaging::Ack { ids } => inbox::ack(context, out, &ids).await,
         Messaging::Notices(notices) => notices.run(context, out).await,
         Messaging::Held => undecided::held(context, out).await,
-        Messaging::Release(Id { id }) => undecided::queued(out, &context.router.release(id).await?),
-        Messaging::Deny(Id { id }) => undecided::ended(out, &context.router.deny(id).await?),
-        Messaging::Uncertain => undecided::uncertain(context, out).await,
-        Messaging::Redeliver(Id { id }) => {
-            undecided::queued(out, &context.router.redeliver(id).await?)
-        }
+        Messaging::Release(id) => decide(id, Decision::Release).await,
+        Messaging::Deny(id) => decide(id, Decision::Deny).await,
+        Messaging::Resend(id) => decide(id, Decision::Resend).await,
+        Messaging::Redeliver(id) => decide(id, Decision::Redeliver).await,
         Messaging::Settle(settle) => settle.run(context, out).await,
-        Messaging::Log { follow } => history::log(context, out, follow).await,
-        Messaging::Search { text, limit } => history::search(context, out, &text, limit).await,
-        Messaging::Reindex => history::reindex(context, out).await,
         Messaging::Prune => history::prune(context, out).await,
         Messaging::Limits(limits) => limits.run(context, out).await,
+    }
+}
+
+async fn reading(command: Reading, reader: &Reader, out: &Output) -> Result {
+    match command {
+        Reading::Attention => attention::run(reader, out).await,
+        Reading::Uncertain => log::uncertain(reader, out).await,
+        Reading::Log(log) => log.run(reader, out).await,
+        Reading::Show(Id { id }) => history::show(reader, out, &id).await,
+        Reading::Events(events) => events.run(reader, out).await,
+        Reading::Search { text, limit } => history::search(reader, out, &text, limit).await,
+        Reading::Reindex => history::reindex(reader, out).await,
     }
 }

@@ -42,8 +42,9 @@ pub(crate) enum RunCommand {
 
 impl RunCommand {
     pub(crate) async fn run(self, options: &Options, out: &Output) -> Result {
-        let context = Context::open(options).await?;
-        let runs = Runs::start(context.store.clone()).await?;
+        let only_reads = matches!(self, Self::Runs | Self::Approvals | Self::Verify { .. });
+        let context = Context::for_command(options, only_reads).await?;
+        let runs = Runs::start(context.opened.store.clone()).await?;
         let result = self.act(&context, &runs, out).await;
         let _ = runs.shutdown().await;
         context.close().await;
@@ -51,11 +52,14 @@ impl RunCommand {
     }
 
     async fn act(self, context: &Context, runs: &Runs, out: &Output) -> Result {
+        if matches!(self, Self::Approve { .. } | Self::Reject { .. } | Self::Resume { .. }) {
+            context.check_may_decide().await?;
+        }
         match self {
             Self::Runs => {
                 let mut found = all(async |after| runs.live_runs(after).await).await?;
                 found.extend(all(async |after| runs.finished_runs(after).await).await?);
-                out.print(&found, |found| text::table(HEADINGS, found.iter().map(row), "No runs."))
+                out.print(&found, |found| table(found))
             }
             Self::Approvals => {
                 let pending = all(async |after| runs.pending_approvals(after).await).await?;
@@ -75,7 +79,7 @@ impl RunCommand {
             Self::Resume { run } => {
                 let operator = context.caller().await?;
                 let info = runs.resume(&run, operator.address().as_str()).await?;
-                out.print(&info, |info| text::table(HEADINGS, [row(info)], ""))
+                out.print(&info, |info| table(std::slice::from_ref(info)))
             }
             Self::Verify { run } => out.print(&runs.run(&run).await?.verify().await?, |info| {
                 text::fields([
@@ -102,15 +106,28 @@ impl From<Error> for Failure {
 async fn all<T>(
     page: impl AsyncFn(Option<&str>) -> std::result::Result<Page<T>, Error>,
 ) -> Result<Vec<T>> {
+    collect(page, |_| true, usize::MAX).await
+}
+
+/// Reads pages until they end, or it has `enough` of the items that are listed.
+pub(super) async fn collect<T>(
+    page: impl AsyncFn(Option<&str>) -> std::result::Result<Page<T>, Error>,
+    is_listed: impl Fn(&T) -> bool,
+    enough: usize,
+) -> Result<Vec<T>> {
     let (mut items, mut after) = (Vec::new(), None);
     loop {
         let page = page(after.as_deref()).await?;
-        items.extend(page.items);
+        items.extend(page.items.into_iter().filter(&is_listed));
         after = page.next;
-        if after.is_none() {
+        if after.is_none() || items.len() >= enough {
             return Ok(items);
         }
     }
+}
+
+pub(super) fn table(runs: &[RunInfo]) -> String {
+    text::table(HEADINGS, runs.iter().map(row), "No runs.")
 }
 
 fn row(run: &RunInfo) -> [String; 6] {

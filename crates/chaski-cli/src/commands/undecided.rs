@@ -1,24 +1,29 @@
 //! Mail that waits for a person's decision: held, or uncertain.
 
-use chaski_router::{HeldMessage, LogEntry, MessageId, Receipt, ReceiptStatus, Settlement};
+use chaski_host::{
+    Service,
+    wire::{Decide, Decision},
+};
+use chaski_router::{HeldMessage, ReceiptStatus};
 use clap::Args;
 
-use super::history::Row;
+use super::send;
 use crate::{
     context::Context,
     failure::{Exit, Result},
     output::{
         Output,
+        names::Names,
         text::{self, or_dash},
-        views,
     },
+    refer::MessageRef,
 };
 
 #[derive(Args)]
 pub(crate) struct Settle {
     /// The message's id
     #[arg(value_name = "MESSAGE_ID")]
-    id: MessageId,
+    id: MessageRef,
     /// What you found out
     #[arg(value_parser = ["delivered", "lost"])]
     outcome: String,
@@ -26,20 +31,29 @@ pub(crate) struct Settle {
 
 impl Settle {
     pub(crate) async fn run(self, context: &Context, out: &Output) -> Result {
-        let found = if self.outcome == "lost" { Settlement::Lost } else { Settlement::Delivered };
-        ended(out, &context.router.settle(self.id, found).await?)
+        let is_lost = self.outcome == "lost";
+        let found = if is_lost { Decision::SettleLost } else { Decision::SettleDelivered };
+        decide(context, out, &self.id, found).await
     }
 }
 
-/// Reports a call that was to end a message, and did.
-pub(super) fn ended(out: &Output, receipt: &Receipt) -> Result {
-    out.print(receipt, views::receipt)
-}
-
-/// Reports a call that was to queue a message, and may have left it as it was.
-pub(super) fn queued(out: &Output, receipt: &Receipt) -> Result {
-    out.print(receipt, views::receipt)?;
-    Ok(Exit::done_if(receipt.status == ReceiptStatus::Queued || receipt.status.is_delivered()))
+pub(super) async fn decide(
+    context: &Context,
+    out: &Output,
+    id: &MessageRef,
+    decision: Decision,
+) -> Result {
+    let id = id.find(context.history()).await?;
+    let receipt = context.host.decide(&context.who().await?, Decide { id, decision }).await?;
+    let (status, as_sent) = (receipt.status, send::report(context, out, receipt).await?);
+    Ok(match decision {
+        // These were to queue it, and may have left it as it was.
+        Decision::Release | Decision::Redeliver => {
+            Exit::done_if(status == ReceiptStatus::Queued || status.is_delivered())
+        }
+        Decision::Resend => as_sent,
+        _ => Exit::Done,
+    })
 }
 
 pub(super) async fn held(context: &Context, out: &Output) -> Result {
@@ -52,11 +66,12 @@ pub(super) async fn held(context: &Context, out: &Output) -> Result {
             held.extend(context.router.session(&entry.address).await?.held().await?);
         }
     }
+    let names = Names::of(context.history(), out, held.iter().map(|it| it.message.to())).await?;
     let row = |HeldMessage { message, code, deadline, .. }: &HeldMessage| {
         [
             message.id().to_string(),
-            views::sender(message),
-            message.to().to_string(),
+            message.from_name().unwrap_or(message.from().as_str()).to_owned(),
+            names.short(message.to()),
             code.to_string(),
             or_dash(deadline.map(text::time)),
             text::preview(message.body()),
@@ -66,26 +81,6 @@ pub(super) async fn held(context: &Context, out: &Output) -> Result {
     out.print(&held, |held| text::table(headings, held.iter().map(row), "Nothing is held."))?;
     if !held.is_empty() {
         out.hint("read one with `chaski show ID`, then `chaski release ID` or `chaski deny ID`");
-    }
-    Ok(Exit::Done)
-}
-
-pub(super) async fn uncertain(context: &Context, out: &Output) -> Result {
-    let mut entries = Vec::<LogEntry>::new();
-    loop {
-        let page = context.router.uncertain(entries.last().map_or(0, |it| it.position)).await?;
-        if page.is_empty() {
-            break;
-        }
-        entries.extend(page);
-    }
-    let rows: Vec<_> = entries.iter().map(Row::of).collect();
-    let view = |rows: &Vec<Row<'_>>| {
-        text::table(Row::HEADINGS, rows.iter().map(Row::cells), "Nothing is uncertain.")
-    };
-    out.print(&rows, view)?;
-    if !rows.is_empty() {
-        out.hint("end one with `chaski settle ID delivered|lost`, or `chaski redeliver ID`");
     }
     Ok(Exit::Done)
 }

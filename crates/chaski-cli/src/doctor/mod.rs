@@ -17,6 +17,7 @@ use crate::{
         Output,
         text::{self, or_dash},
     },
+    setup,
 };
 
 #[derive(Serialize)]
@@ -24,6 +25,7 @@ struct Report {
     ok: bool,
     checks: Vec<Check>,
     sessions: Vec<Reach>,
+    advice: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -44,16 +46,17 @@ struct Reach {
 }
 
 pub(crate) async fn run(options: &Options, out: &Output) -> Result {
-    let (store, sessions) = match sessions(options).await {
-        Ok((location, sessions)) => (Ok(location), sessions),
-        Err(failure) => (Err(failure.reason), Vec::new()),
+    let (store, sessions, advice) = match examine(options).await {
+        Ok((location, sessions, advice)) => (Ok(location), sessions, advice),
+        Err(failure) => (Err(failure.reason), Vec::new(), None),
     };
     let store_failed = store.is_err();
     let trip = round_trip::prove().map_err(|why| why.to_string());
     let trip = trip.map(|()| "a hook delivered, and the MCP server replied, in a scratch store");
     let mut checks = vec![Check::of("store", store), Check::of("round_trip", trip)];
     checks.extend(Agent::ALL.iter().map(|agent| settings::check(*agent, options)));
-    let report = Report { ok: checks.iter().all(|it| it.status != "failed"), checks, sessions };
+    let ok = checks.iter().all(|it| it.status != "failed");
+    let report = Report { ok, checks, sessions, advice };
     out.print(&report, view)?;
     Ok(if store_failed { Exit::StoreFailure } else { Exit::done_if(report.ok) })
 }
@@ -67,20 +70,21 @@ impl Check {
     }
 }
 
-async fn sessions(options: &Options) -> Result<(String, Vec<Reach>)> {
+async fn examine(options: &Options) -> Result<(String, Vec<Reach>, Option<&'static str>)> {
     let context = Context::open(options).await?;
     let entries = async {
-        context.store.check_file().await?;
+        context.opened.store.check_file().await?;
         match &context.router.damaged().await?[..] {
             [] => context.checked_entries().await,
             damaged => Err(damage(damaged)),
         }
     };
-    let entries = entries.await;
+    let (entries, limits) = (entries.await, context.router.limits().await);
     context.close().await;
     let mut entries = entries?;
     entries.retain(|entry| !is_operator(&entry.address) && entry.status != Status::Archived);
-    Ok((context.location.describe(), entries.into_iter().map(reach).collect()))
+    let advice = (!limits?.only_operator_decides).then_some(setup::ADVICE);
+    Ok((context.opened.location.describe(), entries.into_iter().map(reach).collect(), advice))
 }
 
 fn damage(sessions: &[Address]) -> Failure {
@@ -141,5 +145,6 @@ fn view(report: &Report) -> String {
         "Its sessions are unknown."
     };
     let sessions = text::table(headings, report.sessions.iter().map(session), none);
-    format!("{}\n{sessions}", text::columns(report.checks.iter().map(check)))
+    let advice = report.advice.map(|advice| format!("\n{advice}\n")).unwrap_or_default();
+    format!("{}\n{sessions}{advice}", text::columns(report.checks.iter().map(check)))
 }

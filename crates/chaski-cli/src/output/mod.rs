@@ -1,5 +1,7 @@
 //! What a command prints: one JSON value, or text for a person.
 
+pub(crate) mod listing;
+pub(crate) mod names;
 pub(crate) mod stdout;
 pub(crate) mod text;
 pub(crate) mod views;

@@ -1,10 +1,16 @@
 //! The router's records, for a person.
 
 use chaski_agents::roster;
-use chaski_router::{Code, Entry, Inbound, Message, Peer, Receipt, Timestamp};
+use chaski_host::wire::{Candidate, Message, Receipt, Sent};
+use chaski_router::{Address, Code, Entry, Inbound, Peer, Timestamp};
 use serde::Serialize;
 
-use super::text::{self, or_dash};
+use super::{
+    names::Names,
+    text::{self, or_dash},
+};
+
+pub(crate) const SEND_HEADINGS: [&str; 6] = ["SENT", "ID", "FROM", "TO", "STATUS", "BODY"];
 
 /// What the command shows of an entry. The rest is its host's business.
 #[derive(Serialize)]
@@ -15,18 +21,25 @@ pub(crate) struct Listed {
     /// For an agent whose process cannot be seen from here.
     #[serde(skip_serializing_if = "Option::is_none")]
     last_heard: Option<Timestamp>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    chain_exempt: bool,
 }
 
 impl From<Entry> for Listed {
     fn from(entry: Entry) -> Self {
         let unseen = roster::sighting(entry.clone().into()).filter(|it| !it.is_visible);
         let last_heard = unseen.map(|it| Timestamp::from_millis(it.last_heard));
-        Self { peer: entry.peer, inbound: entry.inbound, last_heard }
+        Self {
+            peer: entry.peer,
+            inbound: entry.inbound,
+            last_heard,
+            chain_exempt: entry.chain_exempt,
+        }
     }
 }
 
 pub(crate) fn entries(entries: &[Listed]) -> String {
-    let row = |Listed { peer: entry, inbound, last_heard }: &Listed| {
+    let row = |Listed { peer: entry, inbound, last_heard, .. }: &Listed| {
         let heard = last_heard.map(|at| format!(" (last heard {})", text::time(at)));
         [
             entry.address.to_string(),
@@ -36,11 +49,12 @@ pub(crate) fn entries(entries: &[Listed]) -> String {
             or_dash(inbound.as_ref()),
             entry.queued.to_string(),
             entry.held.to_string(),
+            or_dash(Some(entry.tags.join(",")).filter(|tags| !tags.is_empty())),
             text::preview(entry.title.as_deref().unwrap_or_default()),
         ]
     };
     text::table(
-        ["ADDRESS", "NAME", "STATUS", "CLASS", "INBOUND", "QUEUED", "HELD", "TITLE"],
+        ["ADDRESS", "NAME", "STATUS", "CLASS", "INBOUND", "QUEUED", "HELD", "TAGS", "TITLE"],
         entries.iter().map(row),
         "No sessions. Add one with `chaski register`, or run `chaski setup` and start an agent.",
     )
@@ -50,9 +64,9 @@ pub(crate) fn entry(entry: &Listed) -> String {
     entries(std::slice::from_ref(entry))
 }
 
-pub(crate) fn receipt(receipt: &Receipt) -> String {
+pub(crate) fn receipt(receipt: &Receipt, names: &Names) -> String {
     let when = |holds: bool, words: &str| holds.then(|| words.to_owned());
-    let candidate = |peer: &Peer| {
+    let candidate = |peer: &Candidate| {
         let (name, title) = (or_dash(peer.name.as_ref()), or_dash(peer.title.as_ref()));
         ("candidate", Some(format!("{}  {name}  {}  {title}", peer.address, peer.status)))
     };
@@ -60,7 +74,7 @@ pub(crate) fn receipt(receipt: &Receipt) -> String {
     let fields = [
         ("id", Some(receipt.id.to_string())),
         ("status", Some(receipt.status.to_string())),
-        ("to", receipt.to.as_ref().map(ToString::to_string)),
+        ("to", receipt.to.as_ref().map(|to| party(to, names.name(to)))),
         ("code", receipt.code.map(|code| code.to_string())),
         ("reason", receipt.reason.clone()),
         ("until", receipt.deadline.map(text::time)),
@@ -77,19 +91,38 @@ pub(crate) fn receipt(receipt: &Receipt) -> String {
 /// The body is indented, so that none of its lines can pass for a heading.
 pub(crate) fn message(message: &Message) -> String {
     let heading = text::fields([
-        ("id", Some(message.id().to_string())),
-        ("from", Some(sender(message))),
-        ("to", Some(message.to().to_string())),
-        ("sent", Some(text::time(message.sent_at()))),
-        ("reply to", message.reply_to().map(|id| id.to_string())),
-        ("summary", message.summary().map(str::to_owned)),
+        ("id", Some(message.id.to_string())),
+        ("from", Some(party(&message.from, message.from_name.as_deref()))),
+        ("to", Some(message.to.to_string())),
+        ("sent", Some(text::time(message.sent_at))),
+        ("reply to", message.reply_to.map(|id| id.to_string())),
+        ("expects", message.is_ask.then(|| "a reply, with `chaski reply ID TEXT`".into())),
+        ("summary", message.summary.clone()),
     ]);
-    format!("{heading}\n{}", text::block(message.body(), "    "))
+    format!("{heading}\n{}", text::block(&message.body, "    "))
 }
 
-pub(crate) fn sender(message: &Message) -> String {
-    match message.from_name() {
-        Some(name) if name != message.from().session_id() => format!("{} ({name})", message.from()),
-        _ => message.from().to_string(),
+/// A row under [`SEND_HEADINGS`].
+pub(crate) fn send(sent: &Sent, names: &Names) -> [String; 6] {
+    let Receipt { id, from, to, .. } = &sent.receipt;
+    [
+        text::time(sent.sent_at),
+        id.to_string(),
+        sent.from_name.clone().unwrap_or_else(|| from.to_string()),
+        or_dash(to.as_ref().map(|to| names.short(to)).or(sent.target.clone())),
+        status(&sent.receipt) + if sent.overdue { ", overdue" } else { "" },
+        text::preview(sent.body.as_deref().or(sent.summary.as_deref()).unwrap_or_default()),
+    ]
+}
+
+pub(crate) fn status(Receipt { status, code, .. }: &Receipt) -> String {
+    code.map_or(status.to_string(), |code| format!("{status} ({code})"))
+}
+
+/// An address, and its name if that tells more.
+pub(crate) fn party(address: &Address, name: Option<&str>) -> String {
+    match name {
+        Some(name) if name != address.session_id() => format!("{address} ({name})"),
+        _ => address.to_string(),
     }
 }

@@ -4,7 +4,9 @@
 mod agent;
 mod asking_tools;
 mod bad_input;
+mod conversation;
 mod evidence;
+mod history;
 mod hooks;
 mod identity;
 mod mcp;
@@ -19,3 +21,4 @@ mod settings;
 mod setup;
 mod support;
 mod waking;
+mod worker;

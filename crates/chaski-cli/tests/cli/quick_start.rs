@@ -47,10 +47,11 @@ fn the_agents_quick_start_leaves_both_agents_set_up() {
 fn the_manual_names_every_command_and_flag() {
     let (home, manual) = (Home::new(), page("cli.md"));
     let help = home.run("--help").stdout;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let commands: Vec<_> = listed.map_while(|line| line.split_whitespace().next()).collect();
-    assert!(commands.len() > 20);
-    for command in commands.into_iter().filter(|command| *command != "help") {
+    let groups = help.lines().take_while(|line| *line != "Options:");
+    let commands: Vec<_> =
+        groups.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
+    assert!(commands.len() > 35);
+    for command in commands {
         assert!(manual.contains(&format!("`{command}")), "{command}");
         let help = home.run(&format!("{command} -h")).stdout;
         for word in help.split([' ', '\n', ',', '`', ';']).filter(|word| word.starts_with("--")) {

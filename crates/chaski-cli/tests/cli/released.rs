@@ -116,9 +116,83 @@ fn on_sqlite_its_server_can_write_nothing_after_the_migration() {
 #[test]
 #[ignore = "needs CHASKI_RELEASED and CHASKI_TEST_POSTGRES"]
 fn on_postgres_its_server_can_write_nothing_after_the_migration() {
+    its_server_can_write_nothing_after_the_migration(&new_schema());
+}
+
+fn what_it_stored_reads_the_same(store: &str) {
+    let home = Home::new();
+    let run = |program: &str, line: &str| {
+        let mut command = home.program(program);
+        command.args(["--json", "--store", store]).args(shlex::split(line).unwrap());
+        feed(&mut command, "").json()
+    };
+    let (old, new) = (|line: &str| run(&released(), line), |line: &str| run(CHASKI, line));
+    for session in ["a --name Ann", "b", "c --inbound hold", "kid --parent a", "gone"] {
+        old(&format!("register {session}"));
+    }
+    old("limits --set pull_ack=1s --set accepted_queue=7");
+    let question = id(&old("--as a send b 'first ünïcode' --key k --summary s"));
+    old("--as b inbox");
+    old(&format!("--as b reply {question} answer"));
+    let doubted = id(&old("--as a send kid doubted"));
+    old("--as agent:a:kid inbox --no-ack");
+    let held = id(&old("--as b send c held"));
+    for line in
+        ["--as a send gone lost", "forget gone", "--as a send nobody x", "--as a send b waits"]
+    {
+        old(line);
+    }
+    eventually(|| old(&format!("status {doubted}"))["status"] == "delivery_uncertain");
+
+    let reads =
+        ["log", "ls", "held", "uncertain", "limits", "--as a notices --peek", "search first"];
+    let before = reads.map(old);
+    for (line, before) in reads.into_iter().zip(before) {
+        let after = new(line);
+        assert!(before != json!([]) && holds(&after, &before), "{line}: {before} became {after}");
+    }
+    assert_eq!(new("events"), json!([]));
+    assert_eq!(
+        each(&new(&format!("log --thread {question}")), "body"),
+        json!(["first ünïcode", "answer"])
+    );
+    assert_eq!(each(&new("log --from b --to c"), "id"), json!([held]));
+    assert_eq!(each(&new("attention")["uncertain"], "id"), json!([doubted]));
+    assert_eq!(new("--as a send b 'first ünïcode' --key k")["replayed"], true);
+    assert_eq!(new("--as a send kid again")["to"], "agent:a:kid");
+    new(&format!("release {held}"));
+    assert_eq!(each(&new("--as c inbox"), "body"), json!(["held"]));
+    assert_eq!(each(&new("--as b inbox"), "body"), json!(["waits"]));
+}
+
+/// Whether `new` is `old`, but for fields that its objects have gained.
+fn holds(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => {
+            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| holds(new, old)))
+        }
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| holds(new, old))
+        }
+        _ => new == old,
+    }
+}
+
+#[test]
+#[ignore = "needs CHASKI_RELEASED"]
+fn on_sqlite_what_it_stored_reads_the_same() {
+    what_it_stored_reads_the_same("store.db");
+}
+
+#[cfg(feature = "postgres")]
+#[test]
+#[ignore = "needs CHASKI_RELEASED and CHASKI_TEST_POSTGRES"]
+fn on_postgres_what_it_stored_reads_the_same() {
+    what_it_stored_reads_the_same(&new_schema());
+}
+
+#[cfg(feature = "postgres")]
+fn new_schema() -> String {
     let (url, schema) = (env::var("CHASKI_TEST_POSTGRES").unwrap(), uuid::Uuid::new_v4().simple());
-    let separator = if url.contains('?') { '&' } else { '?' };
-    its_server_can_write_nothing_after_the_migration(&format!(
-        "{url}{separator}schema=test_{schema}"
-    ));
+    format!("{url}{}schema=test_{schema}", if url.contains('?') { '&' } else { '?' })
 }

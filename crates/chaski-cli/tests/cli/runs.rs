@@ -23,6 +23,9 @@ async fn a_person_decides_a_hosts_approvals_and_verifies_its_receipts() {
 
     assert_eq!(each(&home.json("runs"), "state"), json!(["awaiting_approval"]));
     assert_eq!(home.json("approvals").as_array().unwrap().len(), 2);
+    let attention = home.json("attention");
+    assert_eq!(attention["approvals"], home.json("approvals"));
+    assert_eq!(attention["waiting_runs"], home.json("runs"));
     assert!(home.run("approvals").stdout.contains(&"x".repeat(200)));
     assert_eq!(home.json(&format!("approve {yes}"))["approver"], "session:operator");
     assert_eq!(home.json(&format!("reject {no}"))["status"], "denied");

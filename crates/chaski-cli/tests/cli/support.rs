@@ -1,9 +1,9 @@
 //! Running `chaski` in a scratch home.
 
 use std::{
-    io::Write,
+    io::{BufRead, BufReader, Write},
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::{Child, ChildStdout, Command, Stdio},
     time::{Duration, Instant},
 };
 
@@ -114,6 +114,34 @@ impl Ran {
     #[track_caller]
     pub(crate) fn json(&self) -> Value {
         if self.stdout.is_empty() { Value::Null } else { self.stdout.parse().unwrap() }
+    }
+}
+
+/// A command that goes on printing one JSON value a line. It is killed when this is dropped.
+pub(crate) struct Lines(Child, BufReader<ChildStdout>);
+
+impl Lines {
+    pub(crate) fn of(mut command: Command) -> Self {
+        let mut child = command.spawn().unwrap();
+        let stdout = BufReader::new(child.stdout.take().unwrap());
+        Self(child, stdout)
+    }
+
+    #[track_caller]
+    pub(crate) fn next(&mut self) -> Value {
+        let mut line = String::new();
+        self.1.read_line(&mut line).unwrap();
+        line.parse().unwrap()
+    }
+
+    pub(crate) fn pid(&self) -> u32 {
+        self.0.id()
+    }
+}
+
+impl Drop for Lines {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
     }
 }
 

@@ -7,7 +7,10 @@ use std::sync::{
 
 use chaski_router::{
     MessageId, Router, StoreError, StoreErrorKind, async_trait,
-    store::{Changes, Connection, Envelope, EventPage, EventScan, Logged, Scan, Snapshot, Store, Wants, Watch},
+    store::{
+        Changes, Connection, Envelope, EventPage, EventScan, Logged, Scan, Snapshot, Store, Wants,
+        Watch,
+    },
 };
 use tokio::{
     sync::{Mutex, MutexGuard, OwnedMutexGuard, oneshot},
@@ -109,7 +112,11 @@ impl Line {
     /// Waits for the turn of a read without a lock.
     async fn turn_to_read(&self) -> Result<MutexGuard<'_, ()>, StoreError> {
         let turn = self.turnstile.lock().await;
-        if self.unreadable.load(Relaxed) { Err(injected(StoreErrorKind::Unreachable)) } else { Ok(turn) }
+        if self.unreadable.load(Relaxed) {
+            Err(injected(StoreErrorKind::Unreachable))
+        } else {
+            Ok(turn)
+        }
     }
 }
 

@@ -29,7 +29,8 @@ impl Connection for Older<Box<dyn Connection>> {
         (known.messages, known.fingerprints) = (read.messages, read.fingerprints);
         for read in read.found {
             let mut found = Found::default();
-            (found.sessions, found.names, found.messages) = (read.sessions, read.names, read.messages);
+            (found.sessions, found.names, found.messages) =
+                (read.sessions, read.names, read.messages);
             known.found.push(found);
         }
         Ok(known)

@@ -8,7 +8,10 @@ use std::{
 use chaski_conformance::MessagingWorld;
 use chaski_router::{
     ManualClock, MemoryStore, MessageId, StoreError, async_trait,
-    store::{Changes, Connection, Envelope, Outcome, SessionRecord, Settings, Snapshot, Store, Wants, Watch},
+    store::{
+        Changes, Connection, Envelope, Outcome, SessionRecord, Settings, Snapshot, Store, Wants,
+        Watch,
+    },
 };
 use serde_json::Value;
 
@@ -161,7 +164,12 @@ fn forget(snapshot: &mut Snapshot, field: &str) -> Result<(), StoreError> {
     };
     for it in &mut snapshot.sessions {
         let (entry, mailbox) = (without(it.encode_entry()), it.encode_mailbox().map(without));
-        *it = SessionRecord::decode(it.address().as_str(), it.revision(), &entry, mailbox.as_deref())?;
+        *it = SessionRecord::decode(
+            it.address().as_str(),
+            it.revision(),
+            &entry,
+            mailbox.as_deref(),
+        )?;
     }
     for (it, outcome) in &mut snapshot.messages {
         let (head, body) = (without(it.encode_head()), it.body().map(str::as_bytes));

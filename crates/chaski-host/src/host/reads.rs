@@ -33,7 +33,9 @@ impl Host {
         let (history, EventQuery { after, message, wait_ms }) = (&self.history, query);
         let (passed, mut events) = match message {
             // The position comes first, so that no event falls between it and the timeline.
-            Some(id) if after == 0 => (history.latest_position().await?, history.timeline(id).await?),
+            Some(id) if after == 0 => {
+                (history.latest_position().await?, history.timeline(id).await?)
+            }
             _ => (after, history.events(after).await?),
         };
         if events.is_empty() && wait_ms > 0 {

@@ -145,7 +145,9 @@ fn run(args: &Args) -> Result<()> {
         for line in &mut lines {
             let row = line.row;
             step(format!("round {round}: {row}"));
-            line.add(&row.trial.run(row.processes, folder.path()).with_context(|| row.to_string())?);
+            line.add(
+                &row.trial.run(row.processes, folder.path()).with_context(|| row.to_string())?,
+            );
         }
         let dropped = rounds::drop_outrun(&mut lines);
         bar.dec_length((dropped * (rounds - round)) as u64);

@@ -3,7 +3,10 @@
 use std::{fmt, path::Path};
 
 use anyhow::{Context, Result};
-use chaski_bench::{load::{Until, Work}, routed::Route};
+use chaski_bench::{
+    load::{Until, Work},
+    routed::Route,
+};
 use clap::ValueEnum;
 use indicatif::HumanCount;
 
@@ -112,7 +115,8 @@ impl Plan {
             };
             let mut add = |variant: &str, history, processes, trial| {
                 let row = Row { variant: Some(variant.into()), history, processes, trial };
-                let is_wanted = args.only.is_empty() || args.only.iter().any(|it| variant.contains(it));
+                let is_wanted =
+                    args.only.is_empty() || args.only.iter().any(|it| variant.contains(it));
                 self.rows.extend(is_wanted.then_some(row));
             };
             let (is_most, is_sqlite) = (Some(work.senders) == most, system == Name::Sqlite);

@@ -2,12 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{
-    Name,
-    plan::OPEN_SMALL,
-    rounds::Rounds,
-    trial::Kind,
-};
+use crate::{Name, plan::OPEN_SMALL, rounds::Rounds, trial::Kind};
 
 pub(crate) struct Report(pub(crate) Vec<Line>);
 
@@ -69,7 +64,8 @@ impl Report {
     }
 
     pub(crate) fn tables(&self) -> String {
-        let head = ["System", "Senders", "Messages/s", "Spread", "p50 ms", "p99 ms", "Peak MB", "Ratio"];
+        let head =
+            ["System", "Senders", "Messages/s", "Spread", "p50 ms", "p99 ms", "Peak MB", "Ratio"];
         let mut rows = vec![head.map(String::from)];
         rows.extend(self.0.iter().map(|line| self.cells(line)));
         let width =

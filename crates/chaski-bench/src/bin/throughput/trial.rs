@@ -68,7 +68,8 @@ impl Trial {
         let location = (self.location.clone())
             .or(server.as_ref().map(|server| server.address.clone()))
             .unwrap_or_else(|| folder.path().join("data").display().to_string());
-        let schema = (self.system == Name::Postgres).then(|| format!("bench_{:x}", fastrand::u64(..)));
+        let schema =
+            (self.system == Name::Postgres).then(|| format!("bench_{:x}", fastrand::u64(..)));
         let trial = Self { location: Some(location), schema, ..self.clone() };
         let order = serde_json::to_string(&trial)?;
         let mut children = Vec::new();

@@ -1,0 +1,125 @@
+//! `worker`: a command that is run once for each message.
+
+mod job;
+
+use std::time::Duration;
+
+use chaski_host::wire;
+use chaski_router::{Delivery, Message, Outgoing, Receipt, Receive, Session, Verdict};
+use clap::Args;
+use serde::Serialize;
+use tokio::time::{Instant, sleep};
+
+use crate::{
+    args::duration,
+    context::Context,
+    failure::{Exit, Failure, Result},
+    output::{Output, listing::Listing, views},
+};
+
+const PULL_WAIT: Duration = Duration::from_secs(3600);
+/// How long a reply is tried again while its receiver's queue is full, and how often.
+const REPLY_PATIENCE: Duration = Duration::from_secs(30);
+const REPLY_PAUSE: Duration = Duration::from_millis(250);
+
+#[derive(Args)]
+pub(crate) struct Worker {
+    /// A shell command; the body is its stdin, and its stdout is the reply
+    #[arg(long, value_name = "COMMAND")]
+    exec: String,
+    /// Kill a run that takes longer than this, and tell the sender
+    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "10m")]
+    timeout: Duration,
+}
+
+/// What is printed of a message that has been dealt with.
+#[derive(Serialize)]
+struct Done {
+    message: String,
+    failure: Option<String>,
+    reply_receipt: wire::Receipt,
+    /// A reply that was not accepted, of which the store keeps no text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unsent: Option<String>,
+}
+
+impl Worker {
+    pub(crate) async fn run(self, context: &Context, out: &Output) -> Result {
+        let session = context.session().await?.ok_or_else(|| {
+            Failure::input(
+                "a worker needs a session of its own; register one, and give it with --as",
+            )
+        })?;
+        let mut stop = std::pin::pin!(job::stop_signal().map_err(Failure::refused)?);
+        let mut listing = Listing::new(out, ["MESSAGE", "REPLY", "FAILURE"], true);
+        // The claim is on disk before the command starts. If this process dies, the message turns
+        // uncertain, and only a person can have it run again.
+        let next = Receive::new().max_messages(1).without_notices().wait(PULL_WAIT);
+        let next = next.ack_within(self.timeout + REPLY_PATIENCE * 2);
+        loop {
+            let most_chars = context.router.limits().await?.body_chars;
+            let mail = tokio::select! {
+                biased;
+                () = &mut stop => return Ok(Exit::Done),
+                mail = session.receive(next.clone()) => mail?,
+            };
+            let Some(message) = mail.messages().first() else { continue };
+            let output = tokio::select! {
+                biased;
+                output = job::run(&self.exec, message.body(), self.timeout, most_chars) => output,
+                () = &mut stop => return interrupted(&session, &mail).await,
+            };
+            let done = answer(&session, message, output).await?;
+            session.ack(&mail).await?;
+            if done.unsent.is_some() {
+                out.hint("the reply was not accepted; --json prints the text of such a reply");
+            }
+            // The work goes on if nobody reads the list.
+            listing.add(&[done], |it| {
+                let failure = it.failure.clone().unwrap_or_default();
+                [it.message.clone(), views::status(&it.reply_receipt), failure]
+            })?;
+        }
+    }
+}
+
+async fn interrupted(session: &Session, mail: &Delivery) -> Result {
+    if let Some(claim) = mail.claim() {
+        session.conclude(claim, Verdict::Uncertain).await?;
+    }
+    let reason = "stopped while the command ran; see `chaski uncertain` for its message";
+    Err(Failure::new(Exit::Unknown, reason))
+}
+
+async fn answer(
+    session: &Session,
+    message: &Message,
+    output: std::result::Result<String, String>,
+) -> Result<Done> {
+    let failure = output.as_ref().err().cloned();
+    let (summary, body) = match output {
+        Ok(output) if output.is_empty() => {
+            (Some("no output"), "The command printed nothing.".into())
+        }
+        Ok(output) => (None, output),
+        Err(why) => (Some("failed"), format!("The command failed: {why}.")),
+    };
+    let key = format!("{}-{}", message.id(), message.attempt());
+    // Two messages may well have one answer.
+    let reply = Outgoing::reply(message.id(), body.as_str()).key(key).retry().allow_repeat();
+    let reply = summary.into_iter().fold(reply.queue_if_unavailable(), Outgoing::summary);
+    let receipt = send_patiently(session, reply).await?;
+    let unsent = (Exit::of(receipt.status) != Exit::Done).then_some(body);
+    Ok(Done { message: message.id().to_string(), failure, reply_receipt: receipt.into(), unsent })
+}
+
+async fn send_patiently(session: &Session, reply: Outgoing) -> Result<Receipt> {
+    let deadline = Instant::now() + REPLY_PATIENCE;
+    loop {
+        let receipt = session.send(reply.clone()).await?;
+        if !receipt.retryable || Instant::now() >= deadline {
+            return Ok(receipt);
+        }
+        sleep(REPLY_PAUSE).await;
+    }
+}
