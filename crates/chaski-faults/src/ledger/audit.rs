@@ -88,6 +88,7 @@ impl<'a> History<'a> {
                 self.first_attempt.get_or_insert((at, to));
                 self.open_attempts += 1;
             }
+            Fact::Unplaced(to) => self.first_attempt = Some((0, to)),
             Fact::Failed => self.open_attempts -= 1,
             Fact::Answered(standing) => {
                 self.acknowledged |= standing.acknowledges();

@@ -17,6 +17,9 @@ pub(crate) struct Event(pub(crate) MessageId, pub(crate) Fact);
 pub(crate) enum Fact {
     /// A send to this receiver is about to start.
     Attempted(Address),
+    /// It is for this receiver, and no mail counts as overtaken by it: it is a reply, which may pass
+    /// other mail, or its id became known only after it was sent.
+    Unplaced(Address),
     /// The send gave a receipt.
     Answered(Standing),
     /// The send gave an error that says that nothing was committed.
@@ -66,8 +69,17 @@ impl From<&Receipt> for Standing {
 
 impl Event {
     pub(crate) fn handed(message: &Message, since: Option<usize>) -> Self {
+        Self::handed_copy(message, message.id(), since)
+    }
+
+    /// For a message that should have the body of `original`.
+    pub(crate) fn handed_copy(
+        message: &Message,
+        original: MessageId,
+        since: Option<usize>,
+    ) -> Self {
         let (id, to, attempt) = (message.id(), message.to().clone(), message.attempt());
-        Self(id, Fact::Handed { to, attempt, intact: message.body() == body(id), since })
+        Self(id, Fact::Handed { to, attempt, intact: message.body() == body(original), since })
     }
 }
 

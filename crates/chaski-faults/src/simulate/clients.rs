@@ -1,14 +1,14 @@
 //! The calling side of a process: random sends, retries, reads and decisions.
 
 use chaski_router::{
-    Inbound, Limits, MessageId, Outgoing, PermissionClass, Receipt, Session, Settlement, Status,
-    Update,
+    Address, Inbound, Limits, MessageId, Outgoing, PermissionClass, Receipt, Session, Settlement,
+    Status, Update,
 };
 use tokio::time::timeout;
 
 use super::{
     host::{Host, Mode},
-    world::Sent,
+    world::{Kind, Sent},
 };
 use crate::ledger::{self, Event, Fact};
 
@@ -24,7 +24,7 @@ impl Host {
             }
             let seats = self.world.state().seats.len();
             let seat = self.world.below(seats);
-            match self.world.below(100) {
+            match self.world.below(130) {
                 0..55 => {
                     self.send_new(seat, (seat + 1 + self.world.below(seats - 1)) % seats).await
                 }
@@ -36,24 +36,34 @@ impl Host {
                 92..95 => self.wait_for_one().await,
                 95..98 => self.adopt(seat, false).await,
                 98 => self.adopt(seat, true).await,
+                99..112 => self.answer().await,
+                112..118 => self.broadcast(seat).await,
+                118..122 => self.withdraw().await,
+                122..125 => self.resend().await,
+                125..129 => self.follow().await,
                 _ => self.expect(self.router.prune().await).map(drop),
             };
         }
         self.process.life().clients -= 1;
     }
 
-    async fn session(&self, seat: usize) -> Option<Session> {
+    pub(super) async fn session(&self, seat: usize) -> Option<Session> {
         let address = self.world.state().seats[seat].address.clone();
         self.expect(self.router.session(&address).await)
     }
 
+    /// A handle on this very generation of a session.
+    pub(super) async fn same_session(&self, address: &Address, generation: u64) -> Option<Session> {
+        self.expect(self.router.session(address).await).filter(|it| it.generation() == generation)
+    }
+
     /// One of the latest sends, which are the likeliest to be still under way.
-    fn recent_send(&self) -> Option<Sent> {
+    pub(super) fn recent_send(&self) -> Option<Sent> {
         let back = self.world.below(8);
         self.world.state().sends.iter().rev().nth(back).cloned()
     }
 
-    fn read(&self, receipt: Option<Receipt>) -> Option<()> {
+    pub(super) fn read(&self, receipt: Option<Receipt>) -> Option<()> {
         receipt.map(|receipt| self.world.record(Event(receipt.id, Fact::Read((&receipt).into()))))
     }
 
@@ -63,11 +73,15 @@ impl Host {
             let state = world.state();
             (state.seats[to].address.clone(), state.sends.len().to_string())
         };
-        let (id, quiet) = (sender.message_id(&key), world.chance(10));
+        let (id, kind) = match (sender.message_id(&key), world.below(100)) {
+            (id, 0..10) => (id, Kind::Quiet),
+            (id, 10..30) => (id, Kind::Ask),
+            (id, _) => (id, Kind::Waking),
+        };
         let target = if world.chance(25) { to.session_id() } else { to.as_str() };
         let mut outgoing = Outgoing::to(target, ledger::body(id)).key(key);
         let options: [(bool, &dyn Fn(Outgoing) -> Outgoing); 5] = [
-            (quiet, &Outgoing::quiet),
+            (kind == Kind::Quiet, &Outgoing::quiet),
             (world.chance(70), &Outgoing::queue_if_unavailable),
             (world.chance(10), &Outgoing::notify_when_idle),
             (world.chance(15), &|it| it.ttl(world.millis(1..1500))),
@@ -77,24 +91,29 @@ impl Host {
             outgoing = option(outgoing);
         }
         let (from, generation) = (sender.address().clone(), sender.generation());
-        let sent = Sent { id, from, generation, to, quiet, outgoing };
+        let sent = Sent { id, from, generation, to, kind, outgoing };
         world.state().sends.push(sent.clone());
         self.send(&sender, sent).await
     }
 
     async fn send_again(&self) -> Option<()> {
         let mut sent = self.recent_send()?;
-        let sender = self.expect(self.router.session(&sent.from).await);
+        let sender = self.same_session(&sent.from, sent.generation).await?;
         if self.world.chance(50) {
             sent.outgoing = sent.outgoing.retry();
         }
-        self.send(&sender.filter(|it| it.generation() == sent.generation)?, sent).await
+        self.send(&sender, sent).await
     }
 
-    async fn send(&self, sender: &Session, Sent { id, to, outgoing, .. }: Sent) -> Option<()> {
-        let world = &self.world;
+    pub(super) async fn send(&self, sender: &Session, sent: Sent) -> Option<()> {
+        let (world, Sent { id, to, kind, outgoing, .. }) = (&self.world, sent);
         world.record(Event(id, Fact::Attempted(to)));
-        let sending = sender.send(outgoing);
+        let sending = async {
+            match kind {
+                Kind::Ask => self.ask(sender, outgoing).await,
+                _ => sender.send(outgoing).await,
+            }
+        };
         let result = if world.strikes(&self.process, "dropped calls", 60) {
             timeout(world.millis(0..6), sending).await.ok()?
         } else {
@@ -150,7 +169,9 @@ impl Host {
 
     async fn check_caps(&self, limits: &Limits) -> Option<()> {
         for entry in self.expect(self.router.entries(None).await)?.items {
-            if entry.queued > limits.accepted_queue || entry.held > limits.held_queue {
+            let may_pass = |it: &&Sent| it.kind == Kind::Reply && it.to == entry.address;
+            let replies = self.world.state().sends.iter().filter(may_pass).count();
+            if entry.queued > limits.accepted_queue + replies || entry.held > limits.held_queue {
                 self.world.find(format!("a cap is exceeded: {:?}", entry.peer));
             }
         }

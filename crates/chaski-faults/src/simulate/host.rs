@@ -92,6 +92,8 @@ impl Host {
         match &result {
             Ok(_) | Err(Error::StaleHandle(_) | Error::Superseded(_)) => {}
             Err(Error::UnknownMessage(_) | Error::WrongStatus { .. }) => {}
+            // A store need not keep a history.
+            Err(Error::Unsupported(_)) => {}
             Err(Error::Store(error)) if error.is_retryable() => {}
             Err(error) => self.world.find(format!("a call failed: {error}")),
         }
@@ -100,7 +102,7 @@ impl Host {
 
     /// The receiver sees a delivery.
     pub(super) fn see(&self, delivery: &Delivery, since: Option<usize>) {
-        delivery.messages().iter().for_each(|it| self.world.record(Event::handed(it, since)));
+        delivery.messages().iter().for_each(|it| self.see_message(it, since));
         for notice in delivery.notices() {
             let mut state = self.world.state();
             match notice.kind {

@@ -4,6 +4,8 @@
 //! numbers (owner ids and tokens) are kept out of every order and out of the trace.
 
 mod clients;
+mod conversations;
+mod follower;
 mod host;
 mod process;
 mod scenario;
@@ -187,6 +189,16 @@ mod tests {
         let totals = simulator().run_all(0..40, 0).unwrap();
         assert!(totals.audit.acknowledged > 400 && totals.audit.uncertain > 0, "{}", totals.audit);
         assert_eq!(totals.faults.len(), 16, "{:?}", totals.faults);
+    }
+
+    #[test]
+    fn the_first_seeds_complete_every_kind_of_conversation() {
+        let trace = Vec::from_iter((0..40).flat_map(|seed| simulator().replay(seed, None).trace));
+        for step in
+            ["reads a reply", "repeats a broadcast", "withdraws", "resends", "follows events"]
+        {
+            assert!(trace.iter().any(|line| line.ends_with(step)), "nobody {step}");
+        }
     }
 
     #[test]

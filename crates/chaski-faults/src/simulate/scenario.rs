@@ -33,6 +33,7 @@ const MAY_END: &[Code] = &[
     Code::Rejected,
     Code::StaleGeneration,
     Code::Lost,
+    Code::Withdrawn,
 ];
 
 #[derive(Debug, Clone, Copy)]

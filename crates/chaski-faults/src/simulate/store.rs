@@ -4,7 +4,7 @@ use std::{future::pending, sync::Arc};
 
 use chaski_router::{
     Address, MessageId, ReceiptStatus, StoreError, StoreErrorKind, async_trait,
-    store::{Changes, Connection, Envelope, Snapshot, Store, Wants, Watch},
+    store::{Changes, Connection, Envelope, EventPage, EventScan, Snapshot, Store, Wants, Watch},
 };
 
 use super::{process::Process, world::World};
@@ -61,6 +61,29 @@ impl Faulty {
             return Err(StoreError::new([Busy, Full, Unreachable][world.below(3)], fault));
         }
         Ok(())
+    }
+
+    async fn before_read(&mut self) -> Result<(), StoreError> {
+        self.step().await;
+        self.store.world.sync_clock();
+        self.fails("failed reads", 10)
+    }
+
+    async fn after_read(&mut self, mut snapshot: Snapshot) -> Snapshot {
+        let spinning = {
+            let mut state = self.store.world.state();
+            snapshot
+                .leases
+                .sort_by_key(|lease| state.owners.iter().position(|it| *it == lease.owner()));
+            state.loads += 1;
+            state.loads > MAX_LOADS
+        };
+        if spinning {
+            self.store.world.find("a router spins on the store");
+            self.store.process.kill();
+        }
+        self.step().await;
+        snapshot
     }
 
     async fn boundary(&mut self, crash: &'static str) {
@@ -134,25 +157,21 @@ impl Faulty {
 #[async_trait]
 impl Connection for Faulty {
     async fn load(&mut self, wants: &Wants) -> Result<Snapshot, StoreError> {
-        self.step().await;
-        self.fails("failed reads", 10)?;
-        self.store.world.sync_clock();
-        let mut snapshot = self.inner.load(wants).await?;
+        self.before_read().await?;
+        let snapshot = self.inner.load(wants).await?;
         (self.locked, self.exclusive) = (wants.sessions().cloned().collect(), wants.exclusive());
-        let spinning = {
-            let mut state = self.store.world.state();
-            snapshot
-                .leases
-                .sort_by_key(|lease| state.owners.iter().position(|it| *it == lease.owner()));
-            state.loads += 1;
-            state.loads > MAX_LOADS
-        };
-        if spinning {
-            self.store.world.find("a router spins on the store");
-            self.store.process.kill();
-        }
-        self.step().await;
-        Ok(snapshot)
+        Ok(self.after_read(snapshot).await)
+    }
+
+    async fn look(&mut self, wants: &Wants) -> Result<Option<Snapshot>, StoreError> {
+        self.before_read().await?;
+        let Some(snapshot) = self.inner.look(wants).await? else { return Ok(None) };
+        Ok(Some(self.after_read(snapshot).await))
+    }
+
+    async fn events(&mut self, scan: &EventScan) -> Result<Option<EventPage>, StoreError> {
+        self.before_read().await?;
+        self.inner.events(scan).await
     }
 
     async fn envelopes(&mut self, ids: &[MessageId]) -> Result<Vec<Envelope>, StoreError> {

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, ensure};
-use chaski_router::{Error, ReceiptStatus, Receive, Router, Status};
+use chaski_router::{Code, Error, ReceiptStatus, Receive, Router, Status};
 use tokio::time::sleep;
 
 use super::{
@@ -11,7 +11,7 @@ use super::{
     process::Process,
     scenario::LEASE,
     store::FaultyStore,
-    world::World,
+    world::{Kind, World},
 };
 use crate::ledger::{Event, Fact, Standing};
 
@@ -87,7 +87,7 @@ async fn check_sessions(Host { world, router, .. }: &Host) -> anyhow::Result<()>
             entry.status != Status::Unavailable && entry.has_adapter == (mode != Mode::Pull);
         ensure!(served, "{address} was not restored, though its router lives: {entry:?}");
         let state = world.state();
-        let wakes = |id| state.sends.iter().any(|sent| sent.id == id && !sent.quiet);
+        let wakes = |id| state.sends.iter().any(|sent| sent.id == id && sent.kind != Kind::Quiet);
         if let Some(message) = mail.messages().iter().find(|it| wakes(it.id())) {
             anyhow::bail!("{} is stranded: {address} is {}", message.id(), entry.status);
         }
@@ -113,10 +113,21 @@ async fn drain(observer: &Host) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn read_receipts(Host { world, router, .. }: &Host) -> anyhow::Result<()> {
+async fn read_receipts(observer @ Host { world, router, .. }: &Host) -> anyhow::Result<()> {
     let sends = world.state().sends.clone();
     let entries = router.entries(None).await?.items;
-    let log = router.log(0).await?;
+    let mut log = router.log(0).await?;
+    while let Some(last) = log.last()
+        && let page @ [_, ..] = &router.log(last.position).await?[..]
+    {
+        log.extend_from_slice(page);
+    }
+    observer.check_events(&log).await?;
+    for receipt in log.iter().map(|entry| &entry.receipt) {
+        if receipt.to.as_ref().is_some_and(|to| world.enter_unnamed(receipt.id, to)) {
+            world.record(Event(receipt.id, Fact::Final(Some(receipt.into()))));
+        }
+    }
     for sent in sends {
         let mut logged = log.iter().filter(|entry| entry.receipt.id == sent.id);
         let standing = logged.next().map(|entry| Standing::from(&entry.receipt));
@@ -132,8 +143,11 @@ async fn read_receipts(Host { world, router, .. }: &Host) -> anyhow::Result<()> 
             Event(id, Fact::Answered(standing)) if *id == sent.id => Some(standing.status),
             _ => None,
         });
+        // An ask or a withdrawal tells its caller in place of a notice.
         let owed_a_notice = first_answer.is_some_and(ReceiptStatus::is_waiting)
-            && standing.is_some_and(|last| !last.status.is_delivered())
+            && sent.kind != Kind::Ask
+            && standing
+                .is_some_and(|it| !it.status.is_delivered() && it.code != Some(Code::Withdrawn))
             && entries.iter().any(|it| it.address == sent.from && it.generation == sent.generation);
         let told = state.told_of.contains(&sent.id) || state.told_vaguely.contains(&sent.from);
         drop(state);

@@ -8,10 +8,12 @@ use std::{
     time::Duration,
 };
 
-use chaski_router::{Address, ManualClock, MessageId, Outgoing, store::Store};
+use chaski_router::{Address, ManualClock, Message, MessageId, Outgoing, store::Store};
 use tokio::time::Instant;
 
-use super::{MakeStore, host::Seat, process::Process, scenario::Scenario};
+use super::{
+    MakeStore, conversations::Broadcast, host::Seat, process::Process, scenario::Scenario,
+};
 use crate::ledger::{Event, Fact};
 
 pub(super) struct World {
@@ -36,6 +38,11 @@ pub(super) struct State {
     pub(super) processes: Vec<Arc<Process>>,
     pub(super) seats: Vec<Seat>,
     pub(super) sends: Vec<Sent>,
+    pub(super) broadcasts: Vec<Broadcast>,
+    /// Asks that were handed over, and that nobody has begun to answer.
+    pub(super) questions: Vec<Message>,
+    /// The events that the processes have read between them.
+    pub(super) followed: Vec<chaski_router::Event>,
     /// Notices that were handed over, the messages that they told of, and who got a merged one.
     pub(super) notices: HashSet<MessageId>,
     pub(super) told_of: HashSet<MessageId>,
@@ -56,8 +63,16 @@ pub(super) struct Sent {
     pub(super) from: Address,
     pub(super) generation: u64,
     pub(super) to: Address,
-    pub(super) quiet: bool,
+    pub(super) kind: Kind,
     pub(super) outgoing: Outgoing,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Waking,
+    Quiet,
+    Ask,
+    Reply,
 }
 
 #[derive(Debug, PartialEq)]

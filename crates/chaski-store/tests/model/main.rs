@@ -61,7 +61,7 @@ fn check<S: Store, Open: AsyncFn() -> S>(cases: u32, fresh: impl Fn(ManualClock)
     };
     let mut runner = TestRunner::new(proptest::test_runner::contextualize_config(config));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let result = runner.run(&vec((command(), any::<bool>()), 1..120), |commands| {
+    let result = runner.run(&vec((command(), any::<bool>()), 1..160), |commands| {
         let clock = ManualClock::new();
         runtime.block_on(agree(&commands, clock.clone(), fresh(clock)));
         Ok(())
@@ -83,6 +83,7 @@ async fn agree<S: Store>(
         let router = usize::from(second);
         assert_eq!(system.apply(router, command).await, model.apply(command), "{command:?}");
         assert_eq!(system.receipts(router).await, model.receipts(), "after {command:?}");
+        system.check_history(router).await;
         assert_eq!(system.depths(router).await, model.depths(), "after {command:?}");
     }
     system.stop().await;
@@ -90,13 +91,21 @@ async fn agree<S: Store>(
 
 fn command() -> impl Strategy<Value = Command> {
     let (session, nth) = (|| 0..SESSIONS, || 0..6_usize);
-    let send = (session(), 1..SESSIONS, 0..8_u8, option::weighted(0.3, 1..40_u64), any::<bool>());
+    let send =
+        (session(), 1..SESSIONS, model::SEND_KEYS, option::weighted(0.3, 1..40_u64), any::<bool>());
     prop_oneof![
         12 => send.prop_map(|(from, ahead, key, ttl, retry)| {
             Command::Send { from, to: (from + ahead) % SESSIONS, key, ttl, retry }
         }),
-        6 => (session(), 1..4_usize).prop_map(|(by, most)| Command::Receive { by, most }),
-        2 => nth().prop_map(Command::Ack),
+        6 => (session(), 1..3_usize, model::ASK_KEYS).prop_map(|(from, ahead, key)| {
+            Command::Ask { from, to: (from + ahead) % SESSIONS, key }
+        }),
+        4 => nth().prop_map(Command::Answer),
+        1 => (session(), model::BROADCAST_KEYS).prop_map(|(from, key)| Command::Broadcast { from, key }),
+        1 => nth().prop_map(Command::Withdraw),
+        2 => nth().prop_map(Command::Resend),
+        8 => (session(), 1..4_usize).prop_map(|(by, most)| Command::Receive { by, most }),
+        4 => nth().prop_map(Command::Ack),
         2 => nth().prop_map(Command::PutBack),
         4 => nth().prop_map(Command::Release),
         1 => nth().prop_map(Command::Deny),

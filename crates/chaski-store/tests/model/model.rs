@@ -2,8 +2,12 @@
 //!
 //! Sessions 0 and 1 accept all mail, 2 holds it explicitly, and 3 by default. Times are seconds.
 
+mod conversations;
+
+use std::ops::Range;
+
 use chaski_router::{
-    Code,
+    AskOutcome, Code,
     ReceiptStatus::{self, Delivered, DeliveryUncertain, Held, Queued, Refused},
 };
 
@@ -15,10 +19,25 @@ pub(crate) const HOLD: u64 = 20;
 pub(crate) const PULL_ACK: u64 = 10;
 pub(crate) const RETENTION: u64 = 50;
 
+/// Each kind of send has keys of its own. A body is its key, and a resent copy's key has `COPY` added.
+pub(crate) const SEND_KEYS: Range<u8> = 0..8;
+pub(crate) const BROADCAST_KEYS: Range<u8> = 8..10;
+pub(crate) const ASK_KEYS: Range<u8> = 10..12;
+pub(crate) const COPY: u8 = 100;
+
+pub(crate) fn reply_key((asker, _, key): Name) -> u8 {
+    key + ASK_KEYS.len() as u8 * (1 + asker as u8)
+}
+
 /// A number counts back from the latest delivery, or picks among the sends that the command suits.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Command {
     Send { from: usize, to: usize, key: u8, ttl: Option<u64>, retry: bool },
+    Ask { from: usize, to: usize, key: u8 },
+    Answer(usize),
+    Broadcast { from: usize, key: u8 },
+    Withdraw(usize),
+    Resend(usize),
     Receive { by: usize, most: usize },
     Ack(usize),
     PutBack(usize),
@@ -40,6 +59,8 @@ pub(crate) type Standing = (ReceiptStatus, Option<Code>, u32);
 pub(crate) enum Reply {
     Nothing,
     Sent { standing: Standing, replayed: bool },
+    Asked { outcome: AskOutcome, reply: Option<Name>, replayed: bool },
+    Each(Vec<Reply>),
     Decided(Standing),
     Mail(Vec<(Name, u32)>),
 }
@@ -57,6 +78,12 @@ struct Send {
     /// The number of the delivery that has it, and when that runs out.
     claim: Option<(usize, u64)>,
     settled_at: Option<u64>,
+    released: bool,
+    reply_to: Option<Name>,
+    reply: Option<Name>,
+    /// Until when its receiver is remembered to have had it.
+    owed_until: u64,
+    unanswered: bool,
 }
 
 impl Send {
@@ -117,18 +144,33 @@ impl Model {
     }
 
     fn pick(&self, status: ReceiptStatus, nth: usize) -> Option<usize> {
-        (0..self.sends.len())
-            .filter(|index| self.sends[*index].standing.0 == status)
-            .cycle()
-            .nth(nth)
+        self.pick_if(nth, |send| send.standing.0 == status)
+    }
+
+    fn pick_if(&self, nth: usize, suits: impl Fn(&Send) -> bool) -> Option<usize> {
+        let suitable: Vec<_> = (0..self.sends.len()).filter(|it| suits(&self.sends[*it])).collect();
+        suitable.into_iter().cycle().nth(nth)
+    }
+
+    fn name(&self, from: usize, key: u8) -> Name {
+        (from, self.replacements[from] + 1, key)
+    }
+
+    fn position(&self, name: Name) -> Option<usize> {
+        self.sends.iter().position(|send| send.name == name)
     }
 
     fn run(&mut self, command: Command) -> Option<Reply> {
         let now = self.now;
         match command {
             Command::Send { from, to, key, ttl, retry } => {
-                return Some(self.send((from, self.replacements[from] + 1, key), to, ttl, retry));
+                return Some(self.send(self.name(from, key), to, ttl, retry));
             }
+            Command::Ask { from, to, key } => return Some(self.ask(self.name(from, key), to)),
+            Command::Answer(nth) => return self.answer(nth),
+            Command::Broadcast { from, key } => return Some(self.broadcast(self.name(from, key))),
+            Command::Withdraw(nth) => return self.withdraw(nth),
+            Command::Resend(nth) => return self.resend(nth),
             Command::Receive { by, most } => return Some(self.receive(by, most)),
             Command::Release(nth) => return Some(self.admit(self.pick(Held, nth)?)),
             Command::Redeliver(nth) => return Some(self.admit(self.pick(DeliveryUncertain, nth)?)),
@@ -149,7 +191,7 @@ impl Model {
                     match (command, send.standing.0) {
                         (_, Delivered | Refused) => {}
                         (Command::Ack(_), _) => send.end(Delivered, None, now),
-                        (_, Queued) => send.claim = None,
+                        (_, Queued) => (send.claim, send.owed_until) = (None, 0),
                         _ => send.fail(Code::Lost, now),
                     }
                 }
@@ -164,6 +206,7 @@ impl Model {
                         (Queued | Held, _) => send.fail(Code::StaleGeneration, now),
                         _ => {}
                     }
+                    send.unanswered |= now < std::mem::take(&mut send.owed_until);
                 }
             }
             Command::Advance(seconds) => self.now += seconds,
@@ -173,7 +216,7 @@ impl Model {
     }
 
     fn send(&mut self, name: Name, to: usize, ttl: Option<u64>, retry: bool) -> Reply {
-        if let Some(index) = self.sends.iter().position(|send| send.name == name) {
+        if let Some(index) = self.position(name) {
             let known = &self.sends[index];
             if known.to != to {
                 return Reply::Sent {
@@ -186,13 +229,26 @@ impl Model {
             }
             self.sends.remove(index);
         }
-        let (status, code) = match to {
+        self.append(name, to, ttl, self.judge(to))
+    }
+
+    fn judge(&self, to: usize) -> (ReceiptStatus, Option<Code>) {
+        match to {
             0 | 1 if self.count(to, Queued) == ACCEPTED_CAP => (Refused, Some(Code::QueueFull)),
             0 | 1 => (Queued, None),
             _ if self.count(to, Held) == HELD_CAP => (Refused, Some(Code::HeldFull)),
             2 => (Held, Some(Code::ExplicitHold)),
             _ => (Held, Some(Code::ClassHold)),
-        };
+        }
+    }
+
+    fn append(
+        &mut self,
+        name: Name,
+        to: usize,
+        ttl: Option<u64>,
+        (status, code): (ReceiptStatus, Option<Code>),
+    ) -> Reply {
         self.sends.push(Send {
             name,
             to,
@@ -204,6 +260,11 @@ impl Model {
             place: self.step,
             claim: None,
             settled_at: status.is_final().then_some(self.now),
+            released: false,
+            reply_to: None,
+            reply: None,
+            owed_until: 0,
+            unanswered: false,
         });
         Reply::Sent { standing: (status, code, 1), replayed: false }
     }
@@ -214,7 +275,10 @@ impl Model {
         let mut waiting: Vec<_> = self.sends.iter_mut().filter(waits).collect();
         waiting.sort_by_key(|send| send.place);
         waiting.truncate(most);
-        waiting.iter_mut().for_each(|it| it.claim = Some((self.deliveries, self.now + PULL_ACK)));
+        for send in &mut waiting {
+            (send.claim, send.owed_until) =
+                (Some((self.deliveries, self.now + PULL_ACK)), self.now + TTL);
+        }
         self.deliveries += usize::from(!waiting.is_empty());
         Reply::Mail(waiting.iter().map(|send| (send.name, send.standing.2)).collect())
     }
@@ -239,6 +303,7 @@ impl Model {
         }
         send.standing = (Queued, None, attempt + u32::from(status != Held));
         (send.place, send.claim) = (self.step, None);
+        send.released |= status == Held;
         Reply::Decided(send.standing)
     }
 }

@@ -19,6 +19,8 @@ pub(crate) struct System {
     receipts: Vec<Receipt>,
     /// Messages that were handed over, and not put back or redelivered since.
     handed: HashSet<MessageId>,
+    /// The position of the last event that was read, and what the events say of each message.
+    followed: (u64, HashMap<MessageId, Option<ReceiptStatus>>),
 }
 
 fn address(session: usize) -> Address {
@@ -37,8 +39,8 @@ fn standing(receipt: &Receipt) -> Standing {
 
 impl System {
     pub(crate) async fn start<S: Store>(clock: ManualClock, open: &impl AsyncFn() -> S) -> Self {
-        let (routers, names, deliveries, receipts, handed) = Default::default();
-        let mut system = Self { clock, routers, names, deliveries, receipts, handed };
+        let (routers, names, deliveries, receipts, handed, followed) = Default::default();
+        let mut system = Self { clock, routers, names, deliveries, receipts, handed, followed };
         system.restart(open).await;
         let mut limits = Limits::default();
         (limits.accepted_queue, limits.held_queue) = (model::ACCEPTED_CAP, model::HELD_CAP);
@@ -86,6 +88,20 @@ impl System {
         self.receipts.iter().map(|receipt| (self.names[&receipt.id], standing(receipt))).collect()
     }
 
+    /// The reader and the events both tell what the receipts do.
+    pub(crate) async fn check_history(&mut self, router: usize) {
+        let (history, (after, statuses)) = (self.routers[router].history(), &mut self.followed);
+        let read = history.sends(&Filter::new().limit(1000)).await.unwrap().items;
+        assert_eq!(Vec::from_iter(read.into_iter().map(|it| it.receipt)), self.receipts);
+        for event in history.events(*after).await.unwrap() {
+            assert!(std::mem::replace(after, event.position) < event.position);
+            statuses.extend(event.message.map(|id| (id, event.receipt_status())));
+        }
+        for receipt in &self.receipts {
+            assert_eq!(statuses[&receipt.id], Some(receipt.status));
+        }
+    }
+
     /// No cap is exceeded.
     pub(crate) async fn depths(&self, router: usize) -> Vec<(usize, usize)> {
         let entries = self.routers[router].entries(None).await.unwrap().items;
@@ -96,7 +112,24 @@ impl System {
     }
 
     fn pick(&self, status: ReceiptStatus, nth: usize) -> Option<MessageId> {
-        Some(self.receipts.iter().filter(|receipt| receipt.status == status).cycle().nth(nth)?.id)
+        Some(self.pick_if(nth, |receipt| receipt.status == status)?.id)
+    }
+
+    fn pick_if(&self, nth: usize, suits: impl Fn(&Receipt) -> bool) -> Option<&Receipt> {
+        let suitable: Vec<_> = self.receipts.iter().filter(|receipt| suits(receipt)).collect();
+        suitable.into_iter().cycle().nth(nth)
+    }
+
+    fn named(&mut self, receipt: &Receipt, name: Name) -> Reply {
+        self.names.insert(receipt.id, name);
+        Reply::Sent { standing: standing(receipt), replayed: receipt.replayed }
+    }
+
+    fn hand_over(&mut self, message: &Message) -> Name {
+        let name = self.names[&message.id()];
+        assert_eq!(message.body(), (name.2 % model::COPY).to_string());
+        assert!(self.handed.insert(message.id()), "{name:?} was handed over twice");
+        name
     }
 
     async fn run(&mut self, router: &Router, command: Command) -> Option<Reply> {
@@ -108,19 +141,55 @@ impl System {
                 let sender = session(&address(from)).await;
                 let sent =
                     sender.send(if retry { outgoing.retry() } else { outgoing }).await.unwrap();
-                self.names.insert(sent.id, (from, sender.generation(), key));
-                return Some(Reply::Sent { standing: standing(&sent), replayed: sent.replayed });
+                return Some(self.named(&sent, (from, sender.generation(), key)));
+            }
+            Command::Ask { from, to, key } => {
+                let question = Outgoing::to(address(to), key.to_string()).key(key.to_string());
+                let sender = session(&address(from)).await;
+                let Asked { outcome, receipt, reply, replayed, .. } =
+                    sender.ask(question).await.unwrap();
+                self.named(&receipt, (from, sender.generation(), key));
+                let reply = reply
+                    .map(|it| if replayed { self.names[&it.id()] } else { self.hand_over(&it) });
+                return Some(Reply::Asked { outcome, reply, replayed });
+            }
+            Command::Answer(nth) => {
+                let is_ask = |it: &Receipt| model::ASK_KEYS.contains(&self.names[&it.id].2);
+                let question = self.pick_if(nth, |it| it.status.is_delivered() && is_ask(it))?;
+                if router.entry(&question.from).await.unwrap()?.queued == model::ACCEPTED_CAP {
+                    return None;
+                }
+                let (sender, key) = (
+                    session(question.to.as_ref()?).await,
+                    model::reply_key(self.names[&question.id]),
+                );
+                let reply = Outgoing::reply(question.id, key.to_string()).key(key.to_string());
+                let from = sender.address().session_id().parse().unwrap();
+                let sent = sender.send(reply).await.unwrap();
+                return Some(self.named(&sent, (from, sender.generation(), key)));
+            }
+            Command::Broadcast { from, key } => {
+                let all = Outgoing::broadcast(Audience::All, key.to_string()).key(key.to_string());
+                let sender = session(&address(from)).await;
+                let (receipts, name) =
+                    (sender.broadcast(all).await.unwrap(), (from, sender.generation(), key));
+                return Some(Reply::Each(receipts.iter().map(|it| self.named(it, name)).collect()));
+            }
+            Command::Withdraw(nth) => {
+                let id = self.pick_if(nth, |it| it.status.is_waiting())?.id;
+                return Some(Reply::Decided(standing(&router.withdraw(id).await.unwrap())));
+            }
+            Command::Resend(nth) => {
+                let id = self.pick_if(nth, |it| it.code == Some(Code::HoldExpired))?.id;
+                let (from, generation, key) = self.names[&id];
+                let copy = router.resend(id).await.unwrap();
+                return Some(self.named(&copy, (from, generation, key + model::COPY)));
             }
             Command::Receive { by, most } => {
                 let options = Receive::new().max_messages(most).without_notices();
                 let delivery = session(&address(by)).await.receive(options).await.unwrap();
-                let mut mail = Vec::new();
-                for message in delivery.messages() {
-                    let name = self.names[&message.id()];
-                    assert_eq!(message.body(), name.2.to_string());
-                    assert!(self.handed.insert(message.id()), "{name:?} was handed over twice");
-                    mail.push((name, message.attempt()));
-                }
+                let mail = delivery.messages().iter().map(|it| (self.hand_over(it), it.attempt()));
+                let mail = mail.collect();
                 self.deliveries.extend((!delivery.is_empty()).then_some(delivery));
                 return Some(Reply::Mail(mail));
             }
