@@ -40,6 +40,7 @@ impl Opened {
         let (mut location, mut scratch) = (Location::given_or_default(text)?, None);
         if let Some(Location::File(path)) = Location::given(text)?
             && path.try_exists().is_ok_and(|exists| !exists)
+            && path.parent().is_some_and(Path::is_dir)
         {
             output::warn(&format!("there is no store at {}", path.display()));
             let folder =

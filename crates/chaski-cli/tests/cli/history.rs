@@ -69,10 +69,12 @@ fn events_say_who_decided_and_a_follower_goes_on_from_a_position() {
 
 #[test]
 fn a_position_that_was_pruned_is_refused() {
-    let home = Home::with(&["a", "b"]);
+    let home = Home::with(&["a", "b", "c"]);
     let first = home.json("events")[0]["position"].take();
     home.json("limits --set retention=1s --set rapid_repeat_window=1s");
-    eventually(|| home.json("prune").is_object() && home.json("events") == json!([]));
+    eventually(|| {
+        home.json("prune").is_object() && home.json("events").as_array().unwrap().len() == 1
+    });
     assert_eq!(home.exits(1, &format!("events --after {first}"))["code"], "position_pruned");
 }
 

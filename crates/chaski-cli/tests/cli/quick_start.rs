@@ -54,7 +54,9 @@ fn the_manual_names_every_command_and_flag() {
     for command in commands {
         assert!(manual.contains(&format!("`{command}")), "{command}");
         let help = home.run(&format!("{command} -h")).stdout;
-        for word in help.split([' ', '\n', ',', '`', ';']).filter(|word| word.starts_with("--")) {
+        for word in
+            help.split([' ', '\n', ',', '`', ';', ':']).filter(|word| word.starts_with("--"))
+        {
             assert!(word == "--help" || manual.contains(word), "{command} {word}");
         }
     }

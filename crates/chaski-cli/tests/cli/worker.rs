@@ -39,7 +39,7 @@ fn the_body_is_stdin_and_stdout_is_the_reply_even_when_it_repeats() {
 fn a_command_that_fails_floods_or_hangs_is_told_to_the_sender_and_runs_once() {
     let home = Home::with(&["w"]);
     home.json("limits --set body_chars=100000");
-    let script = r#"read -r job; echo "$job" >>ran; eval "$job""#;
+    let script = r#"read -r job; echo >>ran; eval "$job""#;
     let mut worker = worker(&home, "w", &["--exec", script, "--timeout", "3s"]);
     let jobs = [
         ("exit 3", "exit status: 3"),

@@ -150,8 +150,8 @@ pub struct Found {
     /// Messages, each after its position: above zero, rising as they are written, never reused.
     pub messages: Vec<(u64, MessageId)>,
     /// The number of the last record of events to prune. Of the oldest [`limit`](Query::limit)
-    /// records, it is the one before the first that is recent, or else before the last. A record
-    /// is recent if it is younger than the query's age, and not from the future.
+    /// records that are not from the future, it is the one before the first that is younger than the
+    /// query's age, or else before the last. So a clock that is set back prunes nothing.
     pub old_events: Option<u64>,
 }
 

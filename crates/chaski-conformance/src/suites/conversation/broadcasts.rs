@@ -1,6 +1,6 @@
 //! Broadcasts, tags and gathering.
 
-use chaski_router::{Audience, Inbound, Outgoing, Receipt, Status, Update};
+use chaski_router::{Answer, Audience, Inbound, Outgoing, Receipt, Status, Update};
 
 use super::{settle_ask, told};
 use crate::{
@@ -9,6 +9,7 @@ use crate::{
         PATIENCE,
         agent::outcome,
         node::Fault,
+        probe::Probe,
         scene::{Scene, child, host_case, named},
     },
     suites::support::{Outcome, capabilities, error_of, numbered, outcomes},
@@ -146,7 +147,9 @@ async fn audience(s: &mut Scene) -> Outcome {
     s.join(child("other", "foreign").tags(["team"])).await?;
     s.join(member("exited").status(Status::Exited)).await?;
     let resumable = capabilities(|it| it.resume = true);
-    s.join(member("asleep").status(Status::Exited).capabilities(resumable)).await?;
+    let asleep = member("asleep").status(Status::Exited).capabilities(resumable);
+    // Its host is busy, so that it stays exited.
+    s.join(asleep.adapter(Probe::answering(Answer::Busy))).await?;
     s.join(member("archived")).await?.set_status(Status::Archived).await?;
     s.router().forget(s.join(member("forgotten")).await?.address()).await?;
     s.join(member("team")).await?;

@@ -135,7 +135,10 @@ async fn pruned(s: &mut Scene, history: &History) -> Outcome {
     reader.read().await?;
     let (caught_up, mut follower) = (history.latest_position().await?, history.follow(behind));
 
-    s.clock().advance(7 * DAY - TICK);
+    s.clock().rewind(DAY);
+    s.router().prune().await?;
+    s.control("the events under a clock set back", history.events(behind).await?.len(), 3)?;
+    s.clock().advance(8 * DAY - TICK);
     lead.say("reader", "new").await?;
     s.router().prune().await?;
     s.control("the events just inside seven days", history.events(behind).await?.len(), 4)?;

@@ -29,10 +29,16 @@ impl Events {
         self.records.extend(records);
     }
 
-    pub(super) fn old(&self, is_recent: impl Fn(Timestamp) -> bool, limit: usize) -> Option<u64> {
-        let oldest = self.records.iter().take(limit.min(self.records.len()).saturating_sub(1));
-        let count = oldest.take_while(|record| !is_recent(record.at())).count();
-        (count > 0).then_some(self.removed + count as u64)
+    pub(super) fn old(&self, cutoff: Timestamp, now: Timestamp, limit: usize) -> Option<u64> {
+        let past = (self.removed + 1..).zip(&self.records).filter(|(_, record)| record.at() <= now);
+        let (mut before_last, mut last) = (None, None);
+        for (number, record) in past.take(limit) {
+            (before_last, last) = (last, Some(number));
+            if record.at() > cutoff {
+                break;
+            }
+        }
+        before_last
     }
 }
 

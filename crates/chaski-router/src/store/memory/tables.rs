@@ -145,7 +145,7 @@ impl Tables {
                 let cutoff = now - *age;
                 // The log is in the order of sending, but for what a clock that was ahead stamped.
                 let is_recent = |at: Timestamp| at > cutoff && at <= now;
-                found.old_events = self.events.old(is_recent, limit);
+                found.old_events = self.events.old(cutoff, now, limit);
                 let log = self.log.values().filter_map(|id| self.messages.get(id));
                 let settled = log.take_while(|it| !is_recent(it.envelope.sent_at())).filter(|it| {
                     it.outcome.as_ref().and_then(Outcome::settled_at).unwrap_or(LATEST) <= cutoff

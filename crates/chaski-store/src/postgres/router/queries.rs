@@ -51,10 +51,9 @@ pub(super) fn statement(query: &Query, now: Timestamp) -> Result<Statement> {
         // The log is in the order of sending, so its oldest rows are the only ones to look at.
         // Old ones that are unresolved are passed over, as are any stamped by a clock ahead.
         Query::Settled(age) => select(
-            "SELECT (SELECT max(seq) FROM events WHERE seq < coalesce(
-                 (SELECT seq FROM (SELECT seq, at FROM events ORDER BY seq LIMIT $1) oldest
-                  WHERE at > $2 AND at <= $3 LIMIT 1),
-                 (SELECT max(seq) FROM (SELECT seq FROM events ORDER BY seq LIMIT $1) oldest))), NULL::uuid
+            "WITH past AS NOT MATERIALIZED (SELECT seq, at FROM events WHERE at <= $3 ORDER BY seq LIMIT $1)
+             SELECT (SELECT max(seq) FROM events WHERE at <= $2 AND seq < coalesce(
+                 (SELECT seq FROM past WHERE at > $2 LIMIT 1), (SELECT max(seq) FROM past))), NULL::uuid
              UNION ALL SELECT seq, id FROM (
                  SELECT * FROM (
                      SELECT seq, id, sent_at, (SELECT settled_at FROM outcomes o WHERE o.seq = m.seq)

@@ -60,10 +60,9 @@ pub(super) async fn answer(
         // The log is in the order of sending, so the search ends at the first recent message, which
         // is looked for among the oldest only. One stamped by a clock that was ahead is not recent.
         Query::Settled(age) => select(
-            "SELECT max(seq), NULL FROM events WHERE seq < coalesce(
-                 (SELECT seq FROM (SELECT seq, at FROM events ORDER BY seq LIMIT ?1)
-                  WHERE at > ?2 AND at <= ?3 LIMIT 1),
-                 (SELECT max(seq) FROM (SELECT seq FROM events ORDER BY seq LIMIT ?1)))
+            "WITH past AS NOT MATERIALIZED (SELECT seq, at FROM events WHERE at <= ?3 ORDER BY seq LIMIT ?1)
+             SELECT max(seq), NULL FROM events WHERE at <= ?2 AND seq < coalesce(
+                 (SELECT seq FROM past WHERE at > ?2 LIMIT 1), (SELECT max(seq) FROM past))
              UNION ALL SELECT * FROM (
              SELECT o.seq, m.id FROM outcomes o CROSS JOIN messages m ON m.seq = o.seq
              WHERE o.settled_at <= ?2 AND o.seq < coalesce((
