@@ -19,7 +19,7 @@ pub struct Outgoing {
     pub(crate) queue_if_unavailable: bool,
     pub(crate) retry: bool,
     pub(crate) allow_repeat: bool,
-    claim_reply: Option<Box<Receive>>,
+    pub(crate) claim_reply: Option<Box<Receive>>,
 }
 
 #[derive(Debug, Clone)]

@@ -44,8 +44,12 @@ impl Client {
                 };
             stirred.set(news.notify.notified());
             let options = claim.clone().unwrap_or_default();
-            if let Some(all) = reservation.collect(Cost::after(&news), options, last).await? {
-                break all;
+            match reservation.collect(Cost::after(&news), options, last).await {
+                Ok(Some(all)) => break all,
+                Ok(None) => {}
+                // The questions were sent, so no error may say that nothing changed.
+                Err(Error::Store(error)) => return Err(error.with_unknown_outcome().into()),
+                Err(_) => return Ok(reservation.questions.iter().map(Asked::of).collect()),
             }
         };
         reservation.is_held = false;
@@ -84,11 +88,7 @@ impl Reservation<'_> {
             let claim = Pulled::of_replies(&to, all.as_ref()?);
             Some(Unread::new(all?, claim, engine))
         };
-        self.client.ask(job(cost, hint, rule, guard)).await.map_err(|error| match error {
-            // The questions were sent.
-            Error::Store(error) => error.with_unknown_outcome().into(),
-            error => error,
-        })
+        self.client.ask(job(cost, hint, rule, guard)).await
     }
 }
 

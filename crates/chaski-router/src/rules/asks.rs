@@ -93,7 +93,6 @@ pub(crate) fn collect(
     last: bool,
 ) -> Rule<Option<Vec<Asked>>> {
     let slot = view.open_caller(asker)?;
-    pull::check(view, claim)?;
     let mailbox = &view[slot].mailbox;
     let is_open = |question: &Receipt| {
         let ask = own_ask(mailbox, question);
@@ -133,28 +132,30 @@ fn keep_waiting(view: &mut View<'_>, slot: Slot, questions: &[Receipt]) {
     }
 }
 
-fn judge(view: &mut View<'_>, first: &Receipt) -> Rule<Asked> {
-    let mut asked = Asked {
-        outcome: AskOutcome::Undelivered,
-        receipt: first.clone(),
-        reply: None,
-        reply_receipt: None,
-        replayed: false,
-        claim: None,
-    };
-    if first.status.has_failed() && (!first.replayed || first.code == Some(Code::KeyReused)) {
-        return Ok(asked);
-    }
-    let reads::Located { receipt, waits_in } = reads::find(view, first.id)?;
-    asked.receipt = Receipt { replayed: first.replayed, ..receipt };
-    let (exchange, status) = (replies::exchange(view, waits_in, first.id), asked.receipt.status);
-    let Some(id) = exchange.reply else {
-        asked.outcome = match status {
-            _ if status.has_failed() => AskOutcome::Undelivered,
-            _ if status.is_delivered() && exchange.unanswered => AskOutcome::Unanswered,
+impl Asked {
+    /// All that the question's receipt alone tells.
+    pub(crate) fn of(question: &Receipt) -> Self {
+        let outcome = match question.status {
+            status if status.has_failed() => AskOutcome::Undelivered,
             ReceiptStatus::DeliveryUncertain => AskOutcome::Uncertain,
             _ => AskOutcome::Waiting,
         };
+        let (reply, reply_receipt, claim) = (None, None, None);
+        Self { outcome, receipt: question.clone(), reply, reply_receipt, replayed: false, claim }
+    }
+}
+
+fn judge(view: &mut View<'_>, first: &Receipt) -> Rule<Asked> {
+    if first.status.has_failed() && (!first.replayed || first.code == Some(Code::KeyReused)) {
+        return Ok(Asked::of(first));
+    }
+    let reads::Located { receipt, waits_in } = reads::find(view, first.id)?;
+    let mut asked = Asked::of(&Receipt { replayed: first.replayed, ..receipt });
+    let exchange = replies::exchange(view, waits_in, first.id);
+    let Some(id) = exchange.reply else {
+        if asked.receipt.status.is_delivered() && exchange.unanswered {
+            asked.outcome = AskOutcome::Unanswered;
+        }
         return Ok(asked);
     };
     let reply = reads::receipt(view, id)?;
@@ -162,7 +163,9 @@ fn judge(view: &mut View<'_>, first: &Receipt) -> Rule<Asked> {
         ReceiptStatus::Held => {
             (asked.outcome, asked.reply_receipt) = (AskOutcome::Waiting, Some(reply))
         }
-        status if status.has_failed() => asked.reply_receipt = Some(reply),
+        status if status.has_failed() => {
+            (asked.outcome, asked.reply_receipt) = (AskOutcome::Undelivered, Some(reply))
+        }
         _ => {
             asked.reply = view.envelope(id)?.and_then(|it| reads::show(it, reply.attempt));
             asked.outcome = AskOutcome::Replied;

@@ -8,8 +8,8 @@ use super::{
     reads, uncertain,
 };
 use crate::{
-    Address, Asked, Code, Delivery, Error, InputError, MessageId, Receipt, ReceiptStatus, Receive,
-    Verdict, api::limits::check_duration,
+    Address, Asked, Code, Delivery, Error, InputError, Limits, MessageId, Receipt, ReceiptStatus,
+    Receive, Verdict, api::limits::check_duration,
 };
 
 /// The claim of a pull.
@@ -57,7 +57,7 @@ pub(crate) fn peek(view: &mut View<'_>, slot: Slot, options: &Receive) -> Rule<D
 
 pub(crate) fn receive(view: &mut View<'_>, caller: &Caller, options: &Receive) -> Rule<Picked> {
     let slot = view.open_caller(caller)?;
-    check(view, options)?;
+    check(&view.limits, options)?;
     let mut picked = claims::pick(view, slot, options);
     if view[slot].mailbox.push_claim().is_some() {
         // If the adapter is busy its mail comes back, and must still be the first.
@@ -67,9 +67,9 @@ pub(crate) fn receive(view: &mut View<'_>, caller: &Caller, options: &Receive) -
     Ok(picked)
 }
 
-pub(super) fn check(view: &View<'_>, options: &Receive) -> Result<(), InputError> {
+pub(super) fn check(limits: &Limits, options: &Receive) -> Result<(), InputError> {
     if let Some(time) = options.ack_within {
-        check_duration("ack_within", time, view.limits.max_ttl)?;
+        check_duration("ack_within", time, limits.max_ttl)?;
     }
     options.note.as_deref().map_or(Ok(()), open_claims::check_note)
 }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Answered, Caller};
+use super::{Answered, Caller, pull};
 use crate::{
     Address, InputError, Limits, MessageId, Outgoing,
     api::{
@@ -137,6 +137,9 @@ impl Request {
         }
         if let Target::Name(named) = &self.target {
             InputError::check_length("to", &named.typed, limits.field_chars)?;
+        }
+        if let Some(claim) = &self.options.claim_reply {
+            pull::check(limits, claim)?;
         }
         self.options.ttl.map_or(Ok(()), |ttl| check_duration("ttl", ttl, limits.max_ttl))
     }

@@ -23,7 +23,8 @@ const KILLS: u32 = 12;
 
 pub(super) async fn migrates(judge: &Judge, original: Folder) -> Result<(), Stop> {
     fs::write(original.path(""), FORMAT_1)?;
-    let (format, rows) = contents(&original).await?;
+    let select = select_all(&original).await?;
+    let (format, rows) = contents(&original, &select).await?;
     judge.equal(
         "the old store's format, and that it has rows",
         (format, rows.is_empty()),
@@ -35,7 +36,7 @@ pub(super) async fn migrates(judge: &Judge, original: Folder) -> Result<(), Stop
         fs::write(folder.path(""), FORMAT_1)?;
         open_in_child(folder.path(""), Some(whole * kill / KILLS)).await?;
         folder.open().await?.check_file().await?;
-        let (format, after) = contents(&folder).await?;
+        let (format, after) = contents(&folder, &select).await?;
         judge.equal(
             "the format, and that every row is kept",
             (format, after == rows),
@@ -60,16 +61,22 @@ async fn open_in_child(store: PathBuf, limit: Option<Duration>) -> Result<Durati
     Ok(opening.await??)
 }
 
-/// The store's format, and every row of every table.
-async fn contents(folder: &Folder) -> Result<(u32, Vec<String>), Stop> {
+/// A query for every column of every table that the store now has.
+async fn select_all(folder: &Folder) -> Result<String, Stop> {
     let mut sql = folder.sql().await?;
     let selects = sqlx::query_scalar(
         "SELECT 'SELECT ' || group_concat('quote(\"' || c.name || '\")', ' || ') || ' FROM ' || t.name
          FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' GROUP BY t.name",
     );
     let selects: Vec<String> = selects.fetch_all(&mut sql).await?;
-    let rows =
-        sqlx::query_scalar(AssertSqlSafe(selects.join(" UNION ALL "))).fetch_all(&mut sql).await?;
+    sql.close().await?;
+    Ok(selects.join(" UNION ALL "))
+}
+
+/// The store's format, and the rows that `select` gives.
+async fn contents(folder: &Folder, select: &str) -> Result<(u32, Vec<String>), Stop> {
+    let mut sql = folder.sql().await?;
+    let rows = sqlx::query_scalar(AssertSqlSafe(select)).fetch_all(&mut sql).await?;
     let format = sqlx::query_scalar("PRAGMA user_version").fetch_one(&mut sql).await?;
     sql.close().await?;
     Ok((format, rows))
@@ -81,9 +88,14 @@ pub(super) async fn old_writer(judge: &Judge, folder: Folder) -> Result<(), Stop
     a.send(Outgoing::to("session:b", "before")).await?;
     let migration = AssertSqlSafe(format!("PRAGMA user_version = {}", FORMAT_VERSION + 1));
     sqlx::raw_sql(migration).execute(&mut folder.sql().await?).await?;
-    let migrated = contents(&folder).await?;
+    let select = select_all(&folder).await?;
+    let migrated = contents(&folder, &select).await?;
     let refused = a.send(Outgoing::to("session:b", "after")).await;
     judge.equal("a send", failure(refused), Some(StoreErrorKind::NewerFormat))?;
     let _ = router.shutdown().await;
-    judge.equal("the store is as the migration left it", contents(&folder).await? == migrated, true)
+    judge.equal(
+        "the store is as the migration left it",
+        contents(&folder, &select).await? == migrated,
+        true,
+    )
 }
