@@ -70,28 +70,38 @@ impl From<Timestamp> for Now {
 
 /// Where a store reads the time: the system by default, or a [`ManualClock`].
 #[derive(Debug, Clone, Default)]
-pub struct Clock(Option<watch::Receiver<Now>>);
+pub struct Clock {
+    manual: Option<watch::Receiver<Now>>,
+    /// Milliseconds that are added to the system's time.
+    lead: i64,
+}
 
 impl Clock {
     /// The time now.
     pub fn now(&self) -> Now {
-        match &self.0 {
+        match &self.manual {
             Some(manual) => *manual.borrow(),
             None => {
                 let elapsed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-                Timestamp(millis(elapsed)).into()
+                Timestamp(millis(elapsed).saturating_add(self.lead)).into()
             }
         }
     }
 
     /// Whether this is a manual clock, which a store must prefer to its server's time.
     pub fn is_manual(&self) -> bool {
-        self.0.is_some()
+        self.manual.is_some()
+    }
+
+    /// The same clock, set ahead or back to match another machine's. A manual one stays as it is.
+    #[must_use]
+    pub fn ahead_by(self, millis: i64) -> Self {
+        Self { lead: millis, ..self }
     }
 
     /// Waits until a manual clock has moved since the last call. Never ends for the system clock.
     pub async fn moved(&mut self) {
-        if let Some(manual) = &mut self.0
+        if let Some(manual) = &mut self.manual
             && manual.changed().await.is_ok()
         {
             return;
@@ -145,7 +155,7 @@ impl Default for ManualClock {
 
 impl From<ManualClock> for Clock {
     fn from(manual: ManualClock) -> Self {
-        Self(Some(manual.0.subscribe()))
+        Self { manual: Some(manual.0.subscribe()), lead: 0 }
     }
 }
 

@@ -5,7 +5,8 @@ use tokio::time::Instant;
 
 use crate::{
     Error, Message, MessageId, Outgoing, Receipt, Router, Session,
-    rules::{broadcast::Broadcast, request::Request, resend, send, withdraw},
+    rules::{Hints, broadcast::Broadcast, request::Request, resend, send, withdraw},
+    store::Wants,
 };
 
 /// Whom a [broadcast](Outgoing::broadcast) goes to: at most 256 sessions.
@@ -92,7 +93,7 @@ impl Session {
         let (weight, hinted) = (request.weight(), request.clone());
         let put = client.write(
             weight,
-            move |wants| hinted.hint(wants),
+            move |wants, hints| hinted.hint(wants, hints),
             move |view| send::send_now(view, &request).map(|receipt| vec![receipt]),
         );
         client.gather(&self.caller, waiting, put).await?.pop().ok_or(Error::Closed)
@@ -132,7 +133,7 @@ impl Session {
 
     async fn put(&self, broadcast: Broadcast) -> Result<Vec<Receipt>, Error> {
         let (weight, from) = (broadcast.weight(), self.address().clone());
-        let hint = move |wants: &mut crate::store::Wants| wants.add_session(&from);
+        let hint = move |wants: &mut Wants, _: &Hints| wants.add_session(&from);
         self.router.client.write(weight, hint, move |view| broadcast.send(view)).await
     }
 }

@@ -25,7 +25,7 @@ use super::{
 use crate::{
     Address, Delivery, Error, History, MessageId, Receipt, Receive, RecoveryReport, Registration,
     RouterBuilder, Selector,
-    rules::{Caller, Halt, Node, Rule, Stage, View, directory, request::Request},
+    rules::{Caller, Halt, Hints, Node, Rule, Stage, View, directory, request::Request},
     store::{Connection, Wants},
 };
 
@@ -66,6 +66,8 @@ impl Client {
                 next_token,
             },
             wants: Wants::default(),
+            hints: Default::default(),
+            shortcut: Default::default(),
             submitter: submitter.clone(),
             signals: signals.clone(),
             waiters: Default::default(),
@@ -138,7 +140,7 @@ impl Client {
     pub(crate) async fn write<T: Send + 'static>(
         &self,
         bytes: usize,
-        hint: impl Fn(&mut Wants) + Send + 'static,
+        hint: impl Fn(&mut Wants, &Hints) + Send + 'static,
         rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
     ) -> Result<T, Error> {
         self.ask(job(Cost::Write(bytes), hint, rule, |_, it| it)).await
@@ -151,7 +153,8 @@ impl Client {
         rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
     ) -> Result<T, Error> {
         let session = session.cloned();
-        let hint = move |wants: &mut Wants| session.iter().for_each(|it| wants.add_session(it));
+        let hint =
+            move |wants: &mut Wants, _: &Hints| session.iter().for_each(|it| wants.add_session(it));
         self.ask(job(cost, hint, rule, |_, it| it)).await
     }
 
@@ -164,7 +167,7 @@ impl Client {
         let (for_hint, for_rule) = (registration.clone(), registration.clone());
         self.ask(job(
             Cost::Write(0),
-            move |wants| directory::hint(&for_hint, wants),
+            move |wants, _| directory::hint(&for_hint, wants),
             move |view| view.acting_for(by.clone(), |view| directory::register(view, &for_rule)),
             move |engine, generation| {
                 engine.calls.host(registration.address.clone(), registration.adapter.clone());
@@ -272,7 +275,7 @@ async fn answered<T>(answer: Answer<T>) -> Result<T, Error> {
 
 pub(super) fn job<T: Send + 'static, U: Send + 'static>(
     cost: Cost,
-    hint: impl Fn(&mut Wants) + Send + 'static,
+    hint: impl Fn(&mut Wants, &Hints) + Send + 'static,
     rule: impl Fn(&mut View<'_>) -> Rule<T> + Send + 'static,
     after: impl FnOnce(&mut Engine, T) -> U + Send + 'static,
 ) -> (Command, Answer<U>) {

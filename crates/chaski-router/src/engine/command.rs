@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 use super::{Engine, signals::News, unread::Unread};
 use crate::{
     Delivery, Error, Limits, MessageId, Receipt, Receive, RecoveryReport,
-    rules::{Caller, Halt, Rule, View, push::Handed, request::Request},
+    rules::{Caller, Halt, Hints, Rule, View, push::Handed, request::Request},
     store::Wants,
 };
 
@@ -102,7 +102,7 @@ pub(crate) struct Upkeep {
 /// Any other call: a rule, and a caller who waits for its result.
 pub(crate) trait Job: Send {
     fn cost(&self) -> Cost;
-    fn hint(&self, wants: &mut Wants);
+    fn hint(&self, wants: &mut Wants, hints: &Hints);
     /// Runs the rule and keeps its result, in place of that of any earlier run.
     fn run(&mut self, view: &mut View<'_>);
     fn answer(self: Box<Self>, engine: &mut Engine);
@@ -121,7 +121,7 @@ pub(super) struct Call<H, R, A, T, U> {
 
 impl<H, R, A, T, U> Job for Call<H, R, A, T, U>
 where
-    H: Fn(&mut Wants) + Send,
+    H: Fn(&mut Wants, &Hints) + Send,
     R: Fn(&mut View<'_>) -> Rule<T> + Send,
     A: FnOnce(&mut Engine, T) -> U + Send,
     T: Send,
@@ -131,8 +131,8 @@ where
         self.cost
     }
 
-    fn hint(&self, wants: &mut Wants) {
-        (self.hint)(wants);
+    fn hint(&self, wants: &mut Wants, hints: &Hints) {
+        (self.hint)(wants, hints);
     }
 
     fn run(&mut self, view: &mut View<'_>) {

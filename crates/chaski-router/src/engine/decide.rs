@@ -19,7 +19,7 @@ use crate::{
         reads::{self, Located},
         send,
     },
-    store::{Changes, Envelope, Query},
+    store::{Changes, Envelope, Premise, Query},
 };
 
 /// How many hosted sessions one tick opens again.
@@ -53,17 +53,19 @@ pub(super) struct Plan {
     pub(super) next_due_in: Option<Duration>,
     pub(super) limits: Arc<Limits>,
     pub(super) next_token: u64,
+    /// What the store must check, if the batch was decided without a load.
+    pub(super) premise: Option<Premise>,
 }
 
 impl Engine {
-    /// Asks for what the batch is sure to need.
+    /// Asks for what the batch is likely to need.
     pub(super) fn hint(&mut self, batch: &[Command]) {
         for command in batch {
             match command {
-                Command::Send { request, .. } => request.hint(&mut self.wants),
+                Command::Send { request, .. } => request.hint(&mut self.wants, &self.hints),
                 Command::Receive { caller, .. } => self.wants.add_session(&caller.address),
                 Command::Handed(handed) => self.wants.add_session(&handed.to),
-                Command::Job(job) => job.hint(&mut self.wants),
+                Command::Job(job) => job.hint(&mut self.wants, &self.hints),
                 Command::Wait { id, .. } => self.wants.messages.extend([id]),
                 Command::Tick { .. } if self.node.term > 0 => {
                     self.wants.queries.insert(Query::Waking(self.node.owner.0));
@@ -115,10 +117,11 @@ pub(super) fn decide(
         envelopes.extend(view.loaded_envelope(id).map(|envelope| (id, envelope.clone())));
     }
     let next_due = [view.next_due, view.effects.new_due].into_iter().flatten().min();
-    let (now, limits, next_token) = (view.now, view.limits.clone(), view.next_token);
+    let (now, limits, premise) = (view.now, view.limits.clone(), view.take_premise());
     let next_due_in = next_due.map(|due| due.since(now));
-    let (changes, effects) = view.into_parts();
-    let plan = Plan { decisions, effects, envelopes, now, next_due_in, limits, next_token };
+    let (changes, effects, next_token) = view.into_parts();
+    let plan =
+        Plan { decisions, effects, envelopes, now, next_due_in, limits, next_token, premise };
     Ok(Some((changes, plan)))
 }
 

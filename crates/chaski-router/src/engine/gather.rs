@@ -4,9 +4,9 @@ use std::{pin::pin, sync::Arc};
 
 use super::{Client, Engine, client::job, command::Cost, unread::Unread};
 use crate::{
-    Asked, Error, Message, Receipt, Receive,
+    Asked, Error, Receipt, Receive,
     api::outgoing::Waiting,
-    rules::{Caller, View, asks, pull::Pulled},
+    rules::{Caller, Hints, View, asks, pull::Pulled},
     store::Wants,
 };
 
@@ -43,8 +43,7 @@ impl Client {
                     () = &mut stirred => false,
                 };
             stirred.set(news.notify.notified());
-            let options = claim.clone().unwrap_or_default();
-            match reservation.collect(Cost::after(&news), options, last).await {
+            match reservation.collect(Cost::after(&news), claim.clone(), last).await {
                 Ok(Some(all)) => break all,
                 Ok(None) => {}
                 // The questions were sent, so no error may say that nothing changed.
@@ -53,22 +52,6 @@ impl Client {
             }
         };
         reservation.is_held = false;
-        let replies: Vec<_> =
-            all.mail.iter().filter_map(|it| it.reply.as_ref().map(Message::id)).collect();
-        if claim.is_none() && !replies.is_empty() {
-            let (caller, address, hinted) = (asker.clone(), asker.address.clone(), replies.clone());
-            let hint = move |wants: &mut Wants| {
-                wants.add_session(&address);
-                wants.messages.extend(&hinted);
-            };
-            // The caller gets the replies either way. Unconfirmed, they turn uncertain.
-            let _ = self.write(0, hint, move |view| asks::confirm(view, &caller, &replies)).await;
-            return Ok(all
-                .read()
-                .into_iter()
-                .map(|asked| Asked { claim: None, ..asked })
-                .collect());
-        }
         Ok(all.read())
     }
 }
@@ -77,13 +60,19 @@ impl Reservation<'_> {
     async fn collect(
         &self,
         cost: Cost,
-        claim: Receive,
+        claim: Option<Receive>,
         last: bool,
     ) -> Result<Option<Unread<Vec<Asked>>>, Error> {
         let (asker, questions) = (self.asker.clone(), self.questions.clone());
-        let rule = move |view: &mut View<'_>| asks::collect(view, &asker, &questions, &claim, last);
+        // A reply is confirmed only while its caller is still there to take it.
+        let caller = Arc::new(());
+        let is_there = Arc::downgrade(&caller);
+        let rule = move |view: &mut View<'_>| match is_there.upgrade() {
+            Some(_) => asks::collect(view, &asker, &questions, claim.as_ref(), last),
+            None => Ok(None),
+        };
         let (hinted, to) = (self.asker.address.clone(), self.asker.address.clone());
-        let hint = move |wants: &mut Wants| wants.add_session(&hinted);
+        let hint = move |wants: &mut Wants, _: &Hints| wants.add_session(&hinted);
         let guard = move |engine: &mut Engine, all: Option<Vec<Asked>>| {
             let claim = Pulled::of_replies(&to, all.as_ref()?);
             Some(Unread::new(all?, claim, engine))
@@ -97,7 +86,8 @@ impl Drop for Reservation<'_> {
         if self.is_held {
             let (asker, questions) = (self.asker.clone(), self.questions.clone());
             let rule = move |view: &mut View<'_>| asks::stop_waiting(view, &asker, &questions);
-            let _ = self.client.engine.follow_up(job(Cost::Write(0), |_| (), rule, |_, ()| ()).0);
+            let _ =
+                self.client.engine.follow_up(job(Cost::Write(0), |_, _| (), rule, |_, ()| ()).0);
         }
     }
 }

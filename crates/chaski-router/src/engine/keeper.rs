@@ -158,7 +158,7 @@ impl Keeper {
 
     /// Prunes one page, and says whether there is more.
     async fn prune_page(&mut self) -> Result<(PruneReport, bool), Error> {
-        let (command, answer) = job(Cost::Read, |_| (), retention::prune, |_, it| it);
+        let (command, answer) = job(Cost::Read, |_, _| (), retention::prune, |_, it| it);
         let _ = self.engine.follow_up(command);
         answer.await.map_err(|_| Error::Closed)?
     }

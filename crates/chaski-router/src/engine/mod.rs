@@ -7,6 +7,7 @@ mod command;
 mod decide;
 mod gather;
 mod keeper;
+mod shortcut;
 mod signals;
 mod telemetry;
 mod unread;
@@ -22,12 +23,13 @@ use self::{
     calls::Calls,
     command::{Command, Cost, Upkeep},
     decide::Plan,
+    shortcut::Shortcut,
     signals::Signals,
     waiters::Waiters,
 };
 use crate::{
     Address, StoreError, StoreErrorKind,
-    rules::{Node, Stage, View, pull::Pulled, push::Handed},
+    rules::{Hints, Node, Stage, View, pull::Pulled, push::Handed},
     store::{Changes, Connection, Snapshot, Wants},
 };
 
@@ -40,6 +42,8 @@ pub(crate) struct Engine {
     connection: Box<dyn Connection>,
     node: Node,
     wants: Wants,
+    hints: Hints,
+    shortcut: Shortcut,
     submitter: Submitter<Command>,
     signals: Arc<Signals>,
     waiters: Waiters,
@@ -129,6 +133,7 @@ impl Engine {
                 Err(error) => error,
             };
             self.connection.rollback().await;
+            self.shortcut.forget();
             let lost = error.kind() == StoreErrorKind::Unreachable && !error.may_have_committed();
             if !lost || !loaded || retries == 0 {
                 return Err(error);
@@ -142,6 +147,9 @@ impl Engine {
         batch: &mut [Command],
         loaded: &mut bool,
     ) -> Result<Plan, StoreError> {
+        if let Some(plan) = self.try_shortcut(batch).await? {
+            return Ok(plan);
+        }
         self.wants.clear();
         self.hint(batch);
         if let Some(plan) = self.try_without_lock(batch).await? {
@@ -156,19 +164,21 @@ impl Engine {
             if !unread.is_empty() {
                 plan.add_envelopes(self.connection.envelopes(&unread).await?)?;
             }
-            return match self.connection.commit(changes).await {
-                Ok(()) => Ok(plan),
-                Err(error) => {
-                    if error.may_have_committed() {
-                        self.unrecorded.extend(plan.effects.pushes.iter().map(calls::never_made));
-                        self.unseen.extend(plan.pulls());
-                    }
-                    Err(error)
-                }
-            };
+            self.shortcut.write(&changes);
+            let committed = self.connection.commit(changes).await;
+            committed.inspect_err(|error| self.note_doubt(error, &plan))?;
+            return Ok(plan);
         }
         let message = "other routers kept changing what this batch needs; try again";
         Err(StoreError::new(StoreErrorKind::Busy, message))
+    }
+
+    /// If a failed commit may have been made, nobody will be handed the mail that it claimed.
+    fn note_doubt(&mut self, error: &StoreError, plan: &Plan) {
+        if error.may_have_committed() {
+            self.unrecorded.extend(plan.effects.pushes.iter().map(calls::never_made));
+            self.unseen.extend(plan.pulls());
+        }
     }
 
     /// The plan of a batch that turns out to change nothing. What it wanted serves the next try.
@@ -197,6 +207,8 @@ impl Engine {
         snapshot: Snapshot,
         batch: &mut [Command],
     ) -> Result<Option<(Changes, Plan)>, StoreError> {
+        self.hints.learn(&snapshot);
+        self.shortcut.read(&self.wants, &snapshot);
         let Self { node, wants, waiters, calls, to_revisit, unseen, .. } = self;
         let view = View::new(node, wants, snapshot);
         decide::decide(view, &decide::Memory { waiters, calls, to_revisit, unseen }, batch)

@@ -7,6 +7,7 @@ use super::{Caller, Rule, Slot, View, claims::Picked, pull, reads, replies};
 use crate::{
     AskOutcome, Asked, Code, MessageId, Receipt, ReceiptStatus, Receive, Timestamp,
     state::{Asking, Mailbox},
+    store::Envelope,
 };
 
 /// The most asks of its own that a session is remembered to have. The oldest makes room.
@@ -83,13 +84,13 @@ pub(crate) fn stop_waiting(view: &mut View<'_>, asker: &Caller, questions: &[Rec
     Ok(())
 }
 
-/// What came of each question, with the replies claimed. Unless this is the caller's `last` look,
-/// it gives `None` while any is still waiting, and goes on keeping the results.
+/// What came of each question, with the replies confirmed, or left under a `claim`. Unless this is the
+/// caller's `last` look, it gives `None` while any is still waiting, and goes on keeping the results.
 pub(crate) fn collect(
     view: &mut View<'_>,
     asker: &Caller,
     questions: &[Receipt],
-    claim: &Receive,
+    claim: Option<&Receive>,
     last: bool,
 ) -> Rule<Option<Vec<Asked>>> {
     let slot = view.open_caller(asker)?;
@@ -112,7 +113,10 @@ pub(crate) fn collect(
         }
         return Ok(None);
     }
-    hand_over(view, slot, &mut all, claim);
+    hand_over(view, slot, &mut all, claim.unwrap_or(&Receive::new()));
+    if claim.is_none() {
+        confirm(view, slot, &mut all)?;
+    }
     stop_waiting(view, asker, questions)?;
     Ok(Some(all))
 }
@@ -197,13 +201,13 @@ fn hand_over(view: &mut View<'_>, slot: Slot, all: &mut [Asked], options: &Recei
     }
 }
 
-/// Confirms those of these replies that are being handed over, or are uncertain.
-pub(crate) fn confirm(view: &mut View<'_>, asker: &Caller, replies: &[MessageId]) -> Rule<()> {
-    let slot = view.open_caller(asker)?;
-    view.load_messages(replies.iter().copied())?;
-    let was_handed = |id: &MessageId| {
-        view.loaded_envelope(*id).is_some_and(|reply| reads::was_handed(view, slot, reply))
-    };
-    let handed: Vec<_> = replies.iter().copied().filter(was_handed).collect();
-    pull::ack_ids(view, slot, &handed).map(drop)
+/// Confirms the replies that are being handed over, or are uncertain.
+fn confirm(view: &mut View<'_>, slot: Slot, all: &mut [Asked]) -> Rule<()> {
+    all.iter_mut().for_each(|asked| asked.claim = None);
+    let replies = all.iter().filter_map(|asked| Some(&asked.reply.as_ref()?.envelope));
+    let handed = replies.filter(|reply| reads::was_handed(view, slot, reply)).map(Envelope::id);
+    match &handed.collect::<Vec<_>>()[..] {
+        [] => Ok(()),
+        ids => pull::ack_ids(view, slot, ids).map(drop),
+    }
 }

@@ -84,9 +84,12 @@ fn create(view: &mut View<'_>, address: &Address, parent: Option<Slot>) -> Rule<
     let settings = view.settings();
     let generation = earlier.unwrap_or(settings.generation_floor) + 1;
     let replaced_at = earlier.map(|_| view.now);
-    let entry = EntryState { replaced_at, ..EntryState::new(generation, settings.epoch) };
+    let childless = parent.is_none();
+    let entry =
+        EntryState { replaced_at, childless, ..EntryState::new(generation, settings.epoch) };
     if let Some(parent) = parent {
-        view.entry_mut(parent).children += 1;
+        let parent = view.entry_mut(parent);
+        (parent.children, parent.childless) = (parent.children + 1, false);
     }
     view.create(address, entry)
 }

@@ -11,6 +11,7 @@ pub(crate) mod damage;
 mod deadlines;
 pub(crate) mod directory;
 pub(crate) mod finish;
+mod hints;
 pub(crate) mod holds;
 pub(crate) mod names;
 mod notices;
@@ -34,7 +35,8 @@ mod view;
 pub(crate) mod withdraw;
 
 use chaski_core::lease::{OwnerId, Tenure};
-pub(crate) use view::{Answered, Slot, View};
+pub(crate) use hints::Hints;
+pub(crate) use view::{Answered, Remembered, Slot, View};
 
 use crate::{
     Address, Error, InputError, MessageId, ReceiptStatus, RecoveryReport, Selector, Timestamp,

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Answered, Caller, pull};
+use super::{Answered, Caller, Hints, pull};
 use crate::{
     Address, InputError, Limits, MessageId, Outgoing,
     api::{
@@ -34,7 +34,7 @@ pub(crate) struct Request {
 #[derive(Clone)]
 pub(super) enum Target {
     Address(Address, Option<Fingerprint>),
-    Name(Box<Named>),
+    Name(Named),
     ReplyTo(MessageId),
     /// That of a broadcast, until it has recipients.
     Nobody,
@@ -44,9 +44,8 @@ pub(super) enum Target {
 #[derive(Clone)]
 pub(super) struct Named {
     pub(super) typed: String,
-    pub(super) child: Option<Address>,
-    /// The name at the top level, and in the sender's conversation.
-    pub(super) keys: [NameKey; 2],
+    /// The name at the top level.
+    pub(super) key: NameKey,
 }
 
 #[derive(Clone)]
@@ -94,7 +93,7 @@ impl Request {
             let fingerprint = self.body.as_ref().map(|body| body.fingerprint(&self.from, &to));
             Target::Address(to, fingerprint)
         } else {
-            Target::Name(Box::new(Named::new(&self.from.address, text)?))
+            Target::Name(Named::new(text)?)
         };
         Ok(Self { target, ..self })
     }
@@ -112,9 +111,10 @@ impl Request {
         self.body.as_ref().map_or(0, |body| body.text.len())
     }
 
-    /// Asks for what the send is sure to need, so that the usual batch runs once.
-    pub(crate) fn hint(&self, wants: &mut Wants) {
-        wants.add_session(&self.from.address);
+    /// Asks for what the send is likely to need, so that the usual batch runs once.
+    pub(crate) fn hint(&self, wants: &mut Wants, hints: &Hints) {
+        let from = &self.from.address;
+        wants.add_session(from);
         wants.messages.insert(self.id);
         match &self.target {
             Target::Address(to, fingerprint) => {
@@ -122,8 +122,20 @@ impl Request {
                 wants.fingerprints.extend(fingerprint);
             }
             Target::Name(named) => {
-                named.child.iter().for_each(|child| wants.add_session(child));
-                wants.names.extend(named.keys.iter().cloned());
+                if !wants.names.contains(&named.key) {
+                    wants.names.insert(named.key.clone());
+                }
+                if hints.has_family(from) {
+                    let (child, key) = named.in_family(from);
+                    wants.sessions.extend(child);
+                    wants.names.insert(key);
+                }
+                if let Some(to) = hints.holder(&named.key) {
+                    wants.add_session(to);
+                    wants
+                        .fingerprints
+                        .extend(self.body.iter().map(|it| it.fingerprint(&self.from, to)));
+                }
             }
             Target::ReplyTo(original) => wants.messages.extend([original]),
             Target::Nobody => {}
@@ -148,7 +160,7 @@ impl Request {
     pub(super) fn stored_target(&self, receiver: Option<&Address>) -> Option<String> {
         match &self.target {
             Target::Address(to, _) if Some(to) != receiver => Some(to.to_string()),
-            Target::Name(named) => Some(named.keys[0].name.clone()),
+            Target::Name(named) => Some(named.key.name.clone()),
             Target::Address(..) | Target::ReplyTo(_) | Target::Nobody => None,
         }
     }
@@ -156,7 +168,7 @@ impl Request {
     /// A name as it was typed, if that is not how it is stored.
     pub(super) fn typed_target(&self) -> Option<String> {
         let Target::Name(named) = &self.target else { return None };
-        (named.typed != named.keys[0].name).then(|| named.typed.clone())
+        (named.typed != named.key.name).then(|| named.typed.clone())
     }
 
     /// Whether `stored` has this target and this body.
@@ -179,16 +191,16 @@ impl Request {
 }
 
 impl Named {
-    fn new(sender: &Address, typed: String) -> Result<Self, InputError> {
-        let text = &typed;
-        InputError::check_length("to", text, MAX_FIELD_CHARS)?;
-        name::check_text("to", text)?;
-        let key = |scope: &str| NameKey { scope: scope.into(), name: name::fold(text) };
-        Ok(Self {
-            child: Address::agent(sender.session_id(), name::bare(text)).ok(),
-            keys: [key(""), key(sender.session_id())],
-            typed,
-        })
+    fn new(typed: String) -> Result<Self, InputError> {
+        InputError::check_length("to", &typed, MAX_FIELD_CHARS)?;
+        name::check_text("to", &typed)?;
+        Ok(Self { key: NameKey { scope: String::new(), name: name::fold(&typed) }, typed })
+    }
+
+    /// What it may stand for in the sender's conversation: a child's id, and a child's name.
+    pub(super) fn in_family(&self, sender: &Address) -> (Option<Address>, NameKey) {
+        let key = NameKey { scope: sender.session_id().into(), name: self.key.name.clone() };
+        (Address::agent(sender.session_id(), name::bare(&self.typed)).ok(), key)
     }
 }
 

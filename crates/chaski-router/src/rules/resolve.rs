@@ -1,5 +1,7 @@
 //! Finding the receiver of a send. The router never chooses, and never delivers on a guess.
 
+use smallvec::SmallVec;
+
 use super::{
     Rule, Slot, View, names,
     outcome::Ending,
@@ -25,8 +27,6 @@ pub(super) enum Resolved {
 }
 
 pub(super) fn resolve(view: &mut View<'_>, sender: Slot, request: &Request) -> Rule<Resolved> {
-    let to =
-        |address: &Address| Resolved::To { address: address.clone(), generation: None, hop: 0 };
     match &request.target {
         Target::ReplyTo(original) => reply(view, sender, *original),
         Target::Nobody => Ok(Resolved::Nobody(not_found(Vec::new()))),
@@ -35,11 +35,25 @@ pub(super) fn resolve(view: &mut View<'_>, sender: Slot, request: &Request) -> R
             let hidden = foreign && address.child_id().is_some();
             Ok(if hidden { Resolved::Nobody(not_found(Vec::new())) } else { to(address) })
         }
-        Target::Name(named) => match &named.child {
-            Some(child) if view.open(child)?.is_some() => Ok(to(child)),
-            _ => Ok(by_name(view, sender, named)?.map_or_else(Resolved::Nobody, |it| to(&it))),
-        },
+        Target::Name(named) => {
+            let mut family_name = None;
+            if !view[sender].entry.childless {
+                let (child, key) = named.in_family(&request.from.address);
+                if let Some(child) = &child
+                    && view.open(child)?.is_some()
+                {
+                    return Ok(to(child));
+                }
+                family_name = Some(key);
+            }
+            let keys: SmallVec<[_; 2]> = [&named.key].into_iter().chain(&family_name).collect();
+            by_name(view, sender, named, &keys)
+        }
     }
+}
+
+fn to(address: &Address) -> Resolved {
+    Resolved::To { address: address.clone(), generation: None, hop: 0 }
 }
 
 pub(super) fn not_found(suggestions: Vec<String>) -> Ending {
@@ -67,23 +81,29 @@ fn reply(view: &mut View<'_>, sender: Slot, original: MessageId) -> Rule<Resolve
     })
 }
 
-fn by_name(view: &mut View<'_>, sender: Slot, named: &Named) -> Rule<Result<Address, Ending>> {
-    view.load_names(&named.keys)?;
-    let states = [view.name(&named.keys[0])?.clone(), view.name(&named.keys[1])?.clone()];
-    let holders: Vec<_> = states.iter().flat_map(|state| &state.holders).collect();
-    Ok(Err(match holders[..] {
-        [] if states.iter().all(|state| state.is_empty()) => {
-            let (by_id, near) = (with_id(view, &named.typed), near_names(view, named));
+fn by_name(view: &mut View<'_>, sender: Slot, named: &Named, keys: &[&NameKey]) -> Rule<Resolved> {
+    view.load_names(keys.iter().copied())?;
+    let (from, mut holders) = (view[sender].address.clone(), SmallVec::<[Address; 1]>::new());
+    for key in keys {
+        holders.extend(view.name(key)?.holders.iter().cloned());
+    }
+    let (mut released, mut is_unknown) = (0, true);
+    for key in keys {
+        let state = view.name(key)?;
+        let latest = holders.first().map(|holder| state.released_by_other(holder, Some(&from)));
+        (released, is_unknown) =
+            (released.max(latest.unwrap_or(0)), is_unknown && state.is_empty());
+    }
+    Ok(Resolved::Nobody(match &holders[..] {
+        [] if is_unknown => {
+            let (by_id, near) = (with_id(view, &named.typed), near_names(view, named, keys));
             not_found(by_id?.into_iter().chain(near?).collect())
         }
         [] => Ending::refused(Code::StaleName),
         [holder] => {
-            let from = Some(&view[sender].address);
-            let released = states.iter().map(|state| state.released_by_other(holder, from)).max();
             let entry = &view[sender].entry;
-            let is_self = *holder == view[sender].address;
-            if is_self || entry.operator || entry.knows_holder(holder, released.unwrap_or(0)) {
-                return Ok(Ok(holder.clone()));
+            if *holder == from || entry.operator || entry.knows_holder(holder, released) {
+                return Ok(to(holder));
             }
             let candidates = peers(view, &holders)?;
             names::learn_holder(view, sender, holder);
@@ -98,8 +118,8 @@ fn by_name(view: &mut View<'_>, sender: Slot, named: &Named) -> Rule<Result<Addr
     }))
 }
 
-fn peers(view: &mut View<'_>, holders: &[&Address]) -> Rule<Vec<Peer>> {
-    let slots = view.open_all(holders.iter().copied().take(MAX_CANDIDATES))?;
+fn peers(view: &mut View<'_>, holders: &[Address]) -> Rule<Vec<Peer>> {
+    let slots = view.open_all(holders.iter().take(MAX_CANDIDATES))?;
     Ok(slots.into_iter().map(|slot| view[slot].to_peer()).collect())
 }
 
@@ -112,13 +132,13 @@ fn with_id(view: &mut View<'_>, typed: &str) -> Rule<Option<String>> {
 
 /// Held names within a few edits of the one given. Only its neighbours in sorted order are
 /// compared, so that a typo costs the same in a directory of any size.
-fn near_names(view: &mut View<'_>, named: &Named) -> Rule<Vec<String>> {
-    let queries = named
-        .keys
+fn near_names(view: &mut View<'_>, named: &Named, keys: &[&NameKey]) -> Rule<Vec<String>> {
+    let queries = keys
         .iter()
+        .copied()
         .flat_map(|key| [Query::NamesBefore(key.clone()), Query::NamesAfter(key.clone())]);
     let found: Vec<_> = queries.map(|query| view.query(query)).collect();
-    let typed = &named.keys[0].name;
+    let typed = &named.key.name;
     let length = typed.chars().count();
     let mut near: Vec<(usize, NameKey)> = Vec::new();
     for key in found.into_iter().collect::<Rule<Vec<_>>>()?.into_iter().flat_map(|it| it.names) {

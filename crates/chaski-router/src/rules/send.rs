@@ -33,6 +33,7 @@ pub(crate) fn send_now(view: &mut View<'_>, request: &Request) -> Rule<Receipt> 
 pub(crate) fn send(view: &mut View<'_>, request: &Request) -> Rule<Located> {
     let sender = view.open_caller(&request.from)?;
     request.check(&view.limits)?;
+    view.expect_new(request.id);
     if let Some(stored) = view.envelope(request.id)?
         && let Some(answer) = replay(view, request, &stored)?
     {

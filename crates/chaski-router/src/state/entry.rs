@@ -63,6 +63,9 @@ pub(crate) struct EntryState {
     /// How many children it has that are not forgotten.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) children: usize,
+    /// It is known never to have had one, so no name or id in its conversation needs looking up.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) childless: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) host: Option<Host>,
 
@@ -120,6 +123,7 @@ impl EntryState {
             backend_id: None,
             cursor: None,
             children: 0,
+            childless: false,
             host: None,
             earlier_claimant: None,
             wake_pending: false,

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{Limits, StoreError, StoreErrorKind};
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SettingsState {
     pub(crate) limits: Arc<Limits>,
     /// Counts releases of names. It orders them against registrations, which a clock cannot.
@@ -34,6 +34,9 @@ pub(crate) struct SettingsState {
     /// Added to those numbers wherever they are shown. A restore draws a new one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) event_offset: u64,
+    /// Drawn anew whenever a name's record changes, or a session's is created or removed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) directory: u64,
 }
 
 pub(crate) fn encode(value: &impl Serialize) -> String {

@@ -9,7 +9,7 @@ use super::{
     Envelope, EventRecord, Fingerprint, LeaseRecord, NameKey, NameRecord, Now, Outcome,
     SessionRecord, Settings,
 };
-use crate::{Address, MessageId, Timestamp};
+use crate::{Address, Clock, MessageId, Timestamp};
 
 /// What a batch needs locked and read. Nothing in it is listed twice.
 #[derive(Debug, Default)]
@@ -178,6 +178,11 @@ pub struct Snapshot {
     pub fingerprints: Vec<(Fingerprint, Timestamp)>,
     /// One answer for each query, in order.
     pub found: Vec<Found>,
+    /// A clock that shows the store's time. By giving one, a store invites
+    /// [`commit_if`](super::Connection::commit_if).
+    pub clock: Option<Clock>,
+    /// The router forgets all records that it remembers when this number changes.
+    pub era: u64,
 }
 
 impl Snapshot {
@@ -193,6 +198,8 @@ impl Snapshot {
             messages: Vec::new(),
             fingerprints: Vec::new(),
             found: Vec::new(),
+            clock: None,
+            era: 0,
         }
     }
 }

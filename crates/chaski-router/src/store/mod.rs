@@ -5,6 +5,9 @@
 //! [`rollback`](Connection::rollback). Records are opaque: a store keeps their encoded text, and
 //! indexes the few keys that they expose.
 //!
+//! If a store gives a [`clock`](Snapshot::clock), the router decides most batches from the records
+//! that it remembers, and [`commit_if`](Connection::commit_if) is their whole transaction.
+//!
 //! [`look`](Connection::look), [`scan`](Connection::scan) and [`events`](Connection::events) read
 //! without a lock. A store may leave them out: the router then locks to read, and a
 //! [`History`](crate::History) says that it cannot.
@@ -13,6 +16,7 @@ mod batch;
 mod history;
 pub(crate) mod memory;
 mod message;
+mod premise;
 mod records;
 
 use std::sync::Arc;
@@ -22,9 +26,10 @@ pub use batch::{Changes, Found, Query, Snapshot, Wants};
 pub use chaski_core::{Now, Watch};
 pub use history::{EventPage, EventRecord, EventScan, Logged, Scan, ScanKey};
 pub use message::{Envelope, Fingerprint, Outcome};
+pub use premise::Premise;
 pub use records::{LeaseRecord, NameKey, NameRecord, SessionRecord, Settings};
 
-use crate::{MessageId, StoreError};
+use crate::{MessageId, StoreError, StoreErrorKind};
 
 /// A place where routers keep their state. Any number of routers may share one.
 #[async_trait]
@@ -66,6 +71,22 @@ pub trait Connection: Send {
     /// On success they are durable. An error after which they may be durable must say so with
     /// [`StoreError::with_unknown_outcome`]. Empty changes need no write.
     async fn commit(&mut self, changes: Changes) -> Result<(), StoreError>;
+
+    /// One whole transaction: it locks as [`load`](Self::load) does, and commits `changes` if
+    /// `premise` holds. If it gives `false`, nothing was written and no transaction is open, and the
+    /// router goes on to a load. It may do so whenever it is unsure.
+    async fn commit_if(&mut self, premise: &Premise, changes: Changes) -> Result<bool, StoreError> {
+        if premise.holds_in(&self.load(&premise.wants()).await?) {
+            match self.commit(changes).await {
+                Err(lost)
+                    if lost.kind() == StoreErrorKind::Unreachable && !lost.may_have_committed() => {
+                }
+                result => return result.map(|()| true),
+            }
+        }
+        self.rollback().await;
+        Ok(false)
+    }
 
     /// Ends the transaction, if one is open, without a write. It follows every error.
     async fn rollback(&mut self);

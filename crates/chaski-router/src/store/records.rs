@@ -1,6 +1,10 @@
 //! The directory's records as a store sees them: encoded text, and the keys to index.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    hash::{Hash, Hasher},
+    sync::Arc,
+    time::Duration,
+};
 
 use chaski_core::lease::Lease;
 
@@ -157,13 +161,26 @@ impl SessionRecord {
 }
 
 /// The key of a name. Neither part holds NUL.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Eq, PartialOrd, Ord)]
 pub struct NameKey {
     /// The conversation whose children hold it, or empty for top-level sessions. The router keeps
     /// other lists of sessions here too, under scopes that start with a colon.
     pub scope: String,
     /// The folded name.
     pub name: String,
+}
+
+impl PartialEq for NameKey {
+    /// The scope is mostly empty, and `memcmp` is slow on an empty string's dangling pointer.
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name && self.scope.bytes().eq(other.scope.bytes())
+    }
+}
+
+impl Hash for NameKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.scope, &self.name).hash(state);
+    }
 }
 
 /// Who holds a name, and who released it.

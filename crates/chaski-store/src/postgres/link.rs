@@ -2,13 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
-use chaski_core::{Now, Timestamp, lease::OwnerId};
+use chaski_core::{Clock, Now, Timestamp, lease::OwnerId};
+use futures_util::FutureExt;
 use sqlx::{Row, postgres::PgRow};
-use tokio::time::{sleep, sleep_until, timeout, timeout_at};
+use tokio::{
+    sync::Notify,
+    time::{sleep, sleep_until, timeout, timeout_at},
+};
 
 use super::{
     Database, Topic, error,
-    listen::Changes,
+    listen::{Changes, Teller, notify},
     patience::{Deadline, Patience},
     session::{Request, Session, Statement},
     stall::{self, Delay},
@@ -45,6 +49,8 @@ pub(crate) struct Link {
     serial: i64,
     /// Whether the open transaction has written.
     marked: bool,
+    /// Has the listening connection tell other nodes of a commit.
+    to_tell: Arc<Notify>,
 }
 
 impl Link {
@@ -59,6 +65,7 @@ impl Link {
             writer: OwnerId::random().0,
             serial: 0,
             marked: false,
+            to_tell: Arc::default(),
         }
     }
 
@@ -86,9 +93,29 @@ impl Link {
         clock.is_manual().then(|| clock.now())
     }
 
+    pub(super) fn local_time(&self) -> Timestamp {
+        self.database.options.clock.now().time
+    }
+
+    /// A clock that follows the server's, whose time has just come in answer to a request. Through a
+    /// pooler there is none, since no transaction there can be one statement.
+    pub(super) fn server_clock(&self, server: Timestamp, asked_at: Timestamp) -> Option<Clock> {
+        let now = self.local_time();
+        let agrees = (asked_at..=now).contains(&server);
+        let lead = if agrees { 0 } else { server.as_millis().saturating_sub(now.as_millis()) };
+        self.is_direct().then(|| self.database.options.clock.clone().ahead_by(lead))
+    }
+
+    /// Whether it is connected, and not through a pooler.
+    pub(super) fn is_direct(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| !session.is_pooled)
+    }
+
     pub(super) fn changes(&self) -> Changes {
         let channel = self.topic.channel(&self.database.options.schema);
-        Changes::new(self.database.clone(), channel, self.writer.to_string())
+        let teller =
+            Teller { own: self.writer.to_string(), to_tell: self.to_tell.clone(), channel };
+        Changes::new(self.database.clone(), teller)
     }
 
     /// The mode of the open transaction.
@@ -153,15 +180,38 @@ impl Link {
         }
         // NOTIFY has a transaction of its own. Inside ours, its lock would be held through the
         // flush, and all nodes' commits would stand in one line.
-        let channel = self.topic.channel(&self.database.options.schema);
-        let result = self.script(format!("COMMIT; NOTIFY {channel}, '{}'", self.writer)).await;
+        let result = self.script(format!("COMMIT; {}", self.notify())).await;
         (self.open, self.marked) = (None, false);
-        let Err(error) = result else { return Ok(()) };
+        match result {
+            Ok(()) => Ok(()),
+            Err(error) => self.find_out(error).await,
+        }
+    }
+
+    /// Runs a [marked](Self::mark) statement as a whole transaction, and says whether it wrote, in
+    /// which case it gives a row.
+    pub(super) async fn commit_alone(&mut self, statement: Statement) -> Result<bool> {
+        self.marked = false;
+        let wrote = match self.exchange(Request::Alone(statement)).await {
+            Err(lost) if self.session.is_none() => self.find_out(lost).await.map(|()| true)?,
+            rows => !rows?.is_empty(),
+        };
+        self.to_tell.notify_one();
+        Ok(wrote)
+    }
+
+    fn notify(&self) -> String {
+        notify(&self.topic.channel(&self.database.options.schema), &self.writer.to_string())
+    }
+
+    /// Gives `error` unless the commit that ended in it was made.
+    async fn find_out(&mut self, error: StoreError) -> Result<()> {
         self.session = None;
+        self.serial += 1;
         loop {
-            match self.last_committed().await {
-                Ok(serial) if serial == self.serial => return Ok(()),
-                Ok(_) => return Err(error),
+            match self.was_committed(self.serial - 1).await {
+                Ok(true) => return Ok(()),
+                Ok(false) => return Err(error),
                 Err(failure) => {
                     if self.pause_after(failure).await.is_err() {
                         return Err(error.with_unknown_outcome());
@@ -189,6 +239,9 @@ impl Link {
                      WHERE id = $1 OR at < now() - interval '1 day' FOR UPDATE SKIP LOCKED)",
                 );
                 let _ = self.fetch(tidy.bind(self.writer)).await;
+            }
+            if self.to_tell.notified().now_or_never().is_some() {
+                let _ = self.script(self.notify()).await;
             }
             if let Some(session) = self.session.take() {
                 let _ = session.close().await;
@@ -239,15 +292,17 @@ impl Link {
         Err(lost)
     }
 
-    /// The serial number of this link's last committed write, once any other has ended. It writes,
-    /// so that its own commit waits until a synchronous replica has all that came before.
-    async fn last_committed(&mut self) -> Result<i64> {
+    /// Whether the write with this serial number has committed. If not, the row gets the next number,
+    /// which stops that write should it still be on its way. This look writes, so that its own commit
+    /// waits until a synchronous replica has all that came before.
+    async fn was_committed(&mut self, serial: i64) -> Result<bool> {
         self.connect().await?;
         let look = sqlx::query(
-            "INSERT INTO writers (id, serial, format) VALUES ($1, 0, 2)
-             ON CONFLICT (id) DO UPDATE SET at = now() RETURNING serial",
+            "INSERT INTO writers AS w (id, serial, format) VALUES ($1, $2 + 1, 2)
+             ON CONFLICT (id) DO UPDATE SET at = now(), serial = $2 + (w.serial <> $2)::int
+             RETURNING serial = $2",
         );
-        let rows = self.fetch(look.bind(self.writer)).await?;
+        let rows = self.fetch(look.bind(self.writer).bind(serial)).await?;
         let row = rows.first().ok_or(sqlx::Error::RowNotFound);
         row.and_then(|row| row.try_get(0)).map_err(error::sql)
     }

@@ -4,7 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use chaski_core::{Clock, Watch};
-use sqlx::postgres::{PgListener, PgPoolOptions};
+use futures_util::FutureExt;
+use sqlx::{
+    AssertSqlSafe,
+    postgres::{PgListener, PgPoolOptions},
+};
 use tokio::{
     sync::Notify,
     task::AbortHandle,
@@ -14,7 +18,7 @@ use tokio::{
 use super::{Database, error, server::Server, session::Greeting};
 use crate::error::Result;
 
-/// Under heavy traffic, others' commits are looked at no more often than this.
+/// Under heavy traffic, commits are told and looked at no more often than this.
 const MIN_INTERVAL: Duration = Duration::from_millis(5);
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
@@ -25,9 +29,21 @@ pub(crate) struct Changes {
     task: AbortHandle,
 }
 
+/// How a link's commits are told to others. Those of one statement are told from the listening
+/// connection, so that no caller waits for that.
+pub(super) struct Teller {
+    pub(super) channel: String,
+    /// The payload of this link.
+    pub(super) own: String,
+    pub(super) to_tell: Arc<Notify>,
+}
+
+pub(super) fn notify(channel: &str, own: &str) -> String {
+    format!("NOTIFY {channel}, '{own}'")
+}
+
 impl Changes {
-    /// Listens on `channel` for every payload but `own`.
-    pub(super) fn new(database: Arc<Database>, channel: String, own: String) -> Self {
+    pub(super) fn new(database: Arc<Database>, teller: Teller) -> Self {
         let (heard, clock) = (Arc::<Notify>::default(), database.options.clock.clone());
         let notify = heard.clone();
         let task = tokio::spawn(async move {
@@ -37,7 +53,7 @@ impl Changes {
                 if server.is_pooled() {
                     sleep(POLL_INTERVAL).await;
                 } else {
-                    if let Err(error) = listen(server, &channel, &own, &notify).await {
+                    if let Err(error) = listen(server, &teller, &notify).await {
                         tracing::debug!(%error, "lost the connection that listens for other nodes");
                     }
                     sleep(RECONNECT_PAUSE).await;
@@ -66,16 +82,23 @@ impl Drop for Changes {
     }
 }
 
-async fn listen(server: &Server, channel: &str, own: &str, heard: &Notify) -> Result<()> {
+async fn listen(server: &Server, teller: &Teller, heard: &Notify) -> Result<()> {
+    let Teller { channel, own, to_tell } = teller;
     let subscribed = error::within(server.connect_limit, subscribe(server, channel)).await?;
     let Some(mut listener) = subscribed else { return Ok(()) };
     // Anything may have happened while nobody listened.
     heard.notify_one();
     let (mut quiet_until, mut untold) = (Instant::now(), false);
     let mut next_check = Instant::now() + server.patience.check_interval();
+    let mut next_telling = Instant::now();
     loop {
         tokio::select! {
             biased;
+            () = sleep_until(next_telling).then(|()| to_tell.notified()) => {
+                let tell = sqlx::raw_sql(AssertSqlSafe(notify(channel, own))).execute(&mut listener);
+                error::within(server.connect_limit, tell).await?;
+                next_telling = Instant::now() + MIN_INTERVAL;
+            }
             () = sleep_until(quiet_until), if untold => {
                 heard.notify_one();
                 (quiet_until, untold) = (Instant::now() + MIN_INTERVAL, false);

@@ -29,6 +29,7 @@ const MIGRATIONS: [&[&str]; FORMAT_VERSION as usize] = [
     &[
         include_str!("../../migrations/postgres/0002_fence.sql"),
         include_str!("../../migrations/postgres/0002_history.sql"),
+        include_str!("../../migrations/postgres/0002_premise.sql"),
     ],
 ];
 

@@ -63,7 +63,7 @@ pub(crate) struct Session {
     pub(super) tag: i64,
     /// What each transaction starts with.
     preamble: String,
-    is_pooled: bool,
+    pub(super) is_pooled: bool,
     keeps_statements: bool,
 }
 

@@ -59,8 +59,12 @@ impl Link {
         self.options.clock.now()
     }
 
+    pub(super) fn clock(&self) -> Clock {
+        self.options.clock.clone()
+    }
+
     pub(super) fn changes(&self) -> Changes {
-        self.signal.changes(Clock::clone(&self.options.clock))
+        self.signal.changes(self.clock())
     }
 
     /// From now on, waits for others no longer than this.
@@ -74,15 +78,38 @@ impl Link {
         if self.held.is_some() {
             return Ok(false);
         }
-        self.follow_lock_files().await?;
-        let (started, lock) = (Instant::now(), self.lock.as_mut().ok_or_else(opened_read_only)?);
-        self.held = Some(lock.acquire(self.options.patience).await?);
-        self.connection.check().await?;
-        self.leave_to_sqlite(self.options.patience.saturating_sub(started.elapsed())).await?;
+        self.lock().await?;
         self.open(
             "BEGIN IMMEDIATE; PRAGMA data_version; PRAGMA schema_version; PRAGMA user_version",
         )
         .await
+    }
+
+    /// Takes the lock alone, unless the signal shows that another connection was the last to commit.
+    /// The script must then begin the transaction, and check the [`data_version`](Self::data_version).
+    pub(super) async fn lock_if_undisturbed(&mut self) -> Result<bool> {
+        if self.signal.is_own() {
+            self.lock().await?;
+            self.held.take_if(|_| !self.signal.is_own());
+        }
+        Ok(self.held.is_some())
+    }
+
+    /// Lets go of a lock under which no transaction was begun.
+    pub(super) fn unlock(&mut self) {
+        self.held = None;
+    }
+
+    pub(super) fn data_version(&self) -> Option<i64> {
+        self.data_version
+    }
+
+    async fn lock(&mut self) -> Result<()> {
+        self.follow_lock_files().await?;
+        let (started, lock) = (Instant::now(), self.lock.as_mut().ok_or_else(opened_read_only)?);
+        self.held = Some(lock.acquire(self.options.patience).await?);
+        self.connection.check().await?;
+        self.leave_to_sqlite(self.options.patience.saturating_sub(started.elapsed())).await
     }
 
     /// Like [`begin`](Self::begin), for a transaction that takes no lock. End it with a rollback.
@@ -131,6 +158,10 @@ impl Link {
     /// Runs `script` and commits. After an error, roll back.
     pub(super) async fn commit(&mut self, script: Script) -> Result<()> {
         let writes = !script.is_empty();
+        self.run_and_commit(script, writes).await
+    }
+
+    pub(super) async fn run_and_commit(&mut self, script: Script, writes: bool) -> Result<()> {
         let commit = script.run_up_to_commit(self.sql()?).await.map_err(error::sql)?;
         commit.run(self.sql()?).await.map_err(if writes { error::commit } else { error::sql })?;
         if writes {

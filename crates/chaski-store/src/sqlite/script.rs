@@ -1,6 +1,6 @@
 //! The writes of one transaction, as few statements with many rows each.
 
-use std::{iter::Peekable, sync::Arc};
+use std::{io::Write, iter::Peekable, sync::Arc};
 
 use sqlx::{
     Arguments, AssertSqlSafe, Encode, Sqlite, SqliteConnection, Type, sqlite::SqliteArguments,
@@ -8,14 +8,44 @@ use sqlx::{
 
 /// The most rows in one statement. Each count of rows is a statement to prepare and to cache.
 const MAX_ROWS: usize = 128;
-/// Writes of up to this many rows in all go to SQLite's thread as one piece. The trip there costs
-/// more than they do, and there are few enough such pieces to cache.
-const SMALL: usize = 5;
+/// A script goes to SQLite's thread as one piece if it has no more such rows than this, and no more
+/// statements. The trip there costs more than they do, and there are few enough pieces to cache.
+const FEW_ROWS: usize = 4;
+const FEW_STATEMENTS: usize = 16;
+/// A packed statement takes no further row once it has this many bytes.
+const MAX_PACKED_BYTES: usize = 1 << 20;
+
+/// The rows of [`Script::push_packed`]. One blob holds them all, each as 20 digits, a text, a NUL and
+/// bytes, and a JSON array has each one's start and length. The offsets keep SQLite from working out
+/// a column again at each use.
+const PACKED: &str = "(
+    SELECT CAST(substr(row, 1, 20) AS INTEGER) AS number,
+        CAST(substr(row, 21, instr(row, x'00') - 21) AS TEXT) AS text, substr(row, instr(row, x'00') + 1) AS bytes
+    FROM (SELECT substr(?, value >> 32, value & 0xffffffff) AS row FROM json_each(?) LIMIT -1 OFFSET 0)
+    LIMIT -1 OFFSET 0)";
 
 #[derive(Default)]
 pub(super) struct Script {
     statements: Vec<Statement>,
+    /// How many rows have `?` marks of their own.
     rows: usize,
+}
+
+/// The rows of one packed statement.
+#[derive(Default)]
+pub(super) struct Packed {
+    blob: Vec<u8>,
+    spans: Vec<u64>,
+}
+
+impl Packed {
+    /// Adds a row, whose `text` holds no NUL.
+    pub(super) fn add(&mut self, number: i64, text: &str, bytes: &[&[u8]]) {
+        let start = self.blob.len();
+        let _ = write!(self.blob, "{number:20}{text}\0");
+        bytes.iter().for_each(|part| self.blob.extend_from_slice(part));
+        self.spans.push(((start as u64 + 1) << 32) + (self.blob.len() - start) as u64);
+    }
 }
 
 /// A statement and its values. Its text is ours alone: users' text only ever travels as a value.
@@ -52,7 +82,33 @@ impl Script {
         let mut values = Vec::new();
         bind(&mut Values(&mut values));
         self.statements.push(Statement { sql: sql.into(), values });
-        self.rows += 1;
+    }
+
+    /// Puts one statement before all others.
+    pub(super) fn prepend(&mut self, sql: &'static str, bind: impl FnOnce(&mut Values<'_>)) {
+        self.push(sql, bind);
+        self.statements.rotate_right(1);
+    }
+
+    /// Like [`push_rows`](Self::push_rows), with a statement that is the same for any number of rows.
+    /// `{}` in `sql` stands for a table of `number`, `text` and `bytes`, and follows the marks of `first`.
+    pub(super) fn push_packed<T>(
+        &mut self,
+        sql: &'static str,
+        first: &[i64],
+        items: impl IntoIterator<Item = T>,
+        mut pack: impl FnMut(&mut Packed, T),
+    ) {
+        let mut items = items.into_iter().peekable();
+        while items.peek().is_some() {
+            let mut rows = Packed::default();
+            while let Some(item) = items.next_if(|_| rows.blob.len() < MAX_PACKED_BYTES) {
+                pack(&mut rows, item);
+            }
+            let values = first.iter().map(|it| Value::from(*it));
+            let values = values.chain([rows.blob.into(), json(&rows.spans).into()]).collect();
+            self.statements.push(Statement { sql: sql.replacen("{}", PACKED, 1), values });
+        }
     }
 
     /// Adds as many statements as `items` need. `{}` in `sql` stands for their `(?, …)` rows.
@@ -79,7 +135,8 @@ impl Script {
         mut self,
         connection: &mut SqliteConnection,
     ) -> sqlx::Result<Commit> {
-        let keep = if self.rows <= SMALL { 0 } else { self.statements.len() };
+        let is_small = self.rows <= FEW_ROWS && self.statements.len() <= FEW_STATEMENTS;
+        let keep = if is_small { 0 } else { self.statements.len() };
         for statement in self.statements.drain(..keep) {
             statement.run(connection).await?;
         }
@@ -91,6 +148,11 @@ impl Script {
         last.sql.push_str("COMMIT");
         Ok(Commit(last))
     }
+}
+
+/// Values as JSON, which `json_each` turns into rows.
+pub(super) fn json(values: &impl serde::Serialize) -> String {
+    serde_json::to_string(values).unwrap_or_default()
 }
 
 /// The end of a script.

@@ -71,6 +71,11 @@ impl Signal {
         }
     }
 
+    /// Whether the last number was this connection's.
+    pub(super) fn is_own(&self) -> bool {
+        self.shared.read().0 == self.shared.own.load(Ordering::Acquire)
+    }
+
     pub(super) fn found_others_commits(&self) {
         self.shared.found.fetch_add(1, Ordering::AcqRel);
     }

@@ -9,7 +9,7 @@ use crate::{
 
 impl View<'_> {
     pub(crate) fn envelope(&mut self, id: MessageId) -> Rule<Option<Envelope>> {
-        let (index, _) = self.wants.messages.insert_full(id);
+        let index = self.message_index(id);
         match self.messages.get(index) {
             Some(slot) => Ok(slot.envelope.clone()),
             None => self.miss(),
@@ -20,7 +20,7 @@ impl View<'_> {
     pub(crate) fn load_messages(&mut self, ids: impl IntoIterator<Item = MessageId>) -> Rule<()> {
         let mut loaded = true;
         for id in ids {
-            loaded &= self.wants.messages.insert_full(id).0 < self.messages.len();
+            loaded &= self.message_index(id) < self.messages.len();
         }
         if loaded { Ok(()) } else { self.miss() }
     }
@@ -99,10 +99,17 @@ impl View<'_> {
     /// When a message with this fingerprint was last admitted, if recently.
     pub(crate) fn last_sent(&mut self, fingerprint: Fingerprint) -> Rule<Option<Timestamp>> {
         let (index, _) = self.wants.fingerprints.insert_full(fingerprint);
+        self.recall_fingerprint(index);
         match self.fingerprints.get(index) {
             Some(at) => Ok(*at),
             None => self.miss(),
         }
+    }
+
+    pub(super) fn message_index(&mut self, id: MessageId) -> usize {
+        let (index, _) = self.wants.messages.insert_full(id);
+        self.recall_message(index);
+        index
     }
 
     fn loaded(&self, id: MessageId) -> Option<&MessageSlot> {

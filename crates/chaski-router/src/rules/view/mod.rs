@@ -2,19 +2,22 @@
 
 mod events;
 mod messages;
+mod remembered;
 mod sessions;
 mod shared;
 
 use std::{collections::VecDeque, sync::Arc};
 
 use chaski_core::lease::Lease;
+pub(crate) use remembered::Remembered;
 
 use super::{Effects, Halt, Node, Rule, notices::Post};
 use crate::{
     Limits, MessageId, StoreError, Timestamp,
     state::{EntryState, EventLines, NameState, SettingsState},
     store::{
-        Changes, Envelope, Found, NameRecord, Now, Outcome, Query, SessionRecord, Snapshot, Wants,
+        Changes, Envelope, Found, NameRecord, Now, Outcome, Premise, Query, SessionRecord,
+        Settings, Snapshot, Wants,
     },
 };
 
@@ -66,13 +69,15 @@ pub(crate) struct View<'a> {
     pub(crate) next_due: Option<Timestamp>,
     pub(crate) leases: Vec<Lease>,
     pub(crate) effects: Effects,
-    pub(crate) next_token: u64,
+    next_token: u64,
     /// Notices on their way to a mailbox. Posting them later keeps `open` from recursing.
     pub(super) posts: VecDeque<Post>,
     /// Why the batch must not commit: a rule needed a record that is damaged.
     pub(crate) failure: Option<StoreError>,
     has_damage: bool,
     wants: &'a mut Wants,
+    /// Where records come from that were not loaded, and what has been taken from there.
+    recall: Option<(&'a Remembered, Premise)>,
     exclusive: bool,
     missed: bool,
     pruned: bool,
@@ -132,6 +137,7 @@ impl<'a> View<'a> {
             posts: VecDeque::new(),
             failure: None,
             has_damage,
+            recall: None,
             exclusive: wants.exclusive,
             missed: false,
             pruned: false,
@@ -182,9 +188,15 @@ impl<'a> View<'a> {
         self.next_token
     }
 
-    /// The changes to commit, and what follows from them.
-    pub(crate) fn into_parts(mut self) -> (Changes, Effects) {
+    /// The changes to commit, what follows from them, and where the next batch's tokens start.
+    pub(crate) fn into_parts(mut self) -> (Changes, Effects, u64) {
         self.log_entries();
+        let is_new_or_gone = |it: &Opened| it.removed || it.record.revision == 0;
+        if self.names.iter().any(|(_, changed)| *changed) || self.opened.iter().any(is_new_or_gone)
+        {
+            self.settings.directory = self.token();
+            self.changes.settings = Some(Settings(self.settings));
+        }
         self.changes.events = self.events.into_records(self.now);
         for Opened { mut record, changed, removed, .. } in self.opened {
             if removed {
@@ -202,6 +214,6 @@ impl<'a> View<'a> {
             }
         }
         self.changes.outcomes.extend(self.outcomes);
-        (self.changes, self.effects)
+        (self.changes, self.effects, self.next_token)
     }
 }

@@ -84,6 +84,7 @@ impl View<'_> {
             Some(index) => index,
             None => self.wants.sessions.insert_full(address.clone()).0,
         };
+        self.recall_session(index);
         let Some(wanted) = self.sessions.get_mut(index) else { return self.miss() };
         if let Wanted::Loaded(SessionRecord { damage: Some(_), .. }) = wanted {
             // The rule may have changed something, so the batch fails, and is run again in parts.

@@ -47,8 +47,8 @@ impl View<'_> {
         &mut self,
         keys: impl IntoIterator<Item = &'a NameKey>,
     ) -> Rule<()> {
-        let loaded: Vec<_> = keys.into_iter().map(|key| self.name_index(key)).collect();
-        loaded.into_iter().try_for_each(|index| index.map(drop))
+        let missing = keys.into_iter().filter(|key| self.name_index(key).is_err()).count();
+        if missing == 0 { Ok(()) } else { self.miss() }
     }
 
     pub(crate) fn put_lease(&mut self, lease: Lease) {
@@ -72,6 +72,7 @@ impl View<'_> {
             Some(index) => index,
             None => self.wants.names.insert_full(key.clone()).0,
         };
+        self.recall_name(index);
         if index < self.names.len() { Ok(index) } else { self.miss() }
     }
 }

@@ -6,6 +6,7 @@
 
 mod history;
 mod horizon;
+mod premise;
 mod queries;
 mod read;
 mod write;
@@ -14,14 +15,14 @@ use async_trait::async_trait;
 use chaski_router::{
     Address, MessageId,
     store::{
-        Changes, Connection, Envelope, EventPage, EventScan, Logged, Scan, SessionRecord, Settings,
-        Snapshot, Wants, Watch,
+        Changes, Connection, Envelope, EventPage, EventScan, Logged, Premise, Scan, SessionRecord,
+        Settings, Snapshot, Wants, Watch,
     },
 };
 use foldhash::HashMap;
 use sqlx::types::Uuid;
 
-use self::read::Locking;
+use self::{read::Locking, write::Writes};
 use super::link::{Link, Mode};
 use crate::{StoreErrorKind, error::Result};
 
@@ -96,9 +97,13 @@ impl Connection for RouterConnection {
     async fn commit(&mut self, changes: Changes) -> Result<()> {
         self.link.start_call();
         if !changes.is_empty() {
-            self.write(changes).await?;
+            self.write(Writes::of(changes)).await?;
         }
         self.link.commit().await
+    }
+
+    async fn commit_if(&mut self, premise: &Premise, changes: Changes) -> Result<bool> {
+        self.commit_on(premise, changes).await
     }
 
     async fn rollback(&mut self) {

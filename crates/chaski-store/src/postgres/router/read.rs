@@ -99,6 +99,7 @@ impl RouterConnection {
             .bind(wants.fingerprints().map(|it| Uuid::from_bytes(it.0)).collect::<Vec<_>>())
             .bind(self.link.manual_now().map(|now| now.time.as_millis()))
             .bind(i64::try_from(self.settings.1.repeat_window().as_millis()).unwrap_or(i64::MAX));
+        let asked_at = self.link.local_time();
         let rows = self.link.fetch(read).await?;
         let kind = |row: &PgRow| required(row.integer(7));
         let header = rows.iter().find(|row| kind(row).is_ok_and(|kind| kind < 0));
@@ -106,6 +107,7 @@ impl RouterConnection {
         // A later release may have migrated the store since it was opened.
         check_format("the store", -kind(header)?)?;
         let mut snapshot = self.read_header(header)?;
+        snapshot.clock = self.link.server_clock(snapshot.now.time, asked_at);
         for row in &rows {
             match kind(row)? {
                 MESSAGE => snapshot.messages.push(rows::message(row)?),

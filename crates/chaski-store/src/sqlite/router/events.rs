@@ -22,10 +22,12 @@ impl RouterConnection {
             });
         }
         let last = &mut self.header().await?.last_event;
-        script.push_rows("INSERT OR ROLLBACK INTO events VALUES {}", records, |values, record| {
+        for record in records {
             *last += 1;
-            values.add(*last).add(record.at()).add(record.text());
-        });
+            script.push("INSERT OR ROLLBACK INTO events VALUES (?, ?, ?)", |values| {
+                values.add(*last).add(record.at()).add(record.text());
+            });
+        }
         Ok(())
     }
 

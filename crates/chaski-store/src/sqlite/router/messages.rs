@@ -3,11 +3,11 @@
 use chaski_router::{MessageId, store::Envelope};
 use foldhash::{HashMap, HashSet};
 
-use super::{RouterConnection, read::json, tail::prefix};
+use super::{RouterConnection, tail::prefix};
 use crate::{
     error::Result,
     rows::{self, Columns, Message},
-    sqlite::error,
+    sqlite::{error, script::json},
 };
 
 const MAX_WAITING_BYTES: usize = 16 << 20;

@@ -2,6 +2,7 @@
 
 mod events;
 mod messages;
+mod premise;
 mod queries;
 mod read;
 mod scan;
@@ -14,7 +15,7 @@ use async_trait::async_trait;
 use chaski_router::{
     Address, MessageId, Timestamp,
     store::{
-        Changes, Connection, Envelope, EventPage, EventScan, LeaseRecord, Logged, Scan,
+        Changes, Connection, Envelope, EventPage, EventScan, LeaseRecord, Logged, Premise, Scan,
         SessionRecord, Settings, Snapshot, Wants, Watch,
     },
 };
@@ -37,6 +38,8 @@ pub(crate) struct RouterConnection {
     /// This transaction swept deadlines, so the header's next one is too early.
     swept: bool,
     has_written: bool,
+    /// Counts how often the caches were dropped.
+    era: u64,
 }
 
 /// What every snapshot holds.
@@ -52,7 +55,16 @@ struct Header {
 impl RouterConnection {
     pub(crate) fn new(link: Link) -> Self {
         let (sessions, waiting, tail) = Default::default();
-        Self { link, header: None, sessions, waiting, tail, swept: false, has_written: false }
+        Self {
+            link,
+            header: None,
+            sessions,
+            waiting,
+            tail,
+            swept: false,
+            has_written: false,
+            era: 0,
+        }
     }
 
     async fn begin(&mut self) -> Result<()> {
@@ -82,6 +94,7 @@ impl RouterConnection {
     }
 
     fn forget_cached(&mut self) {
+        self.era += 1;
         self.header = None;
         self.sessions.clear();
         self.waiting = Waiting::default();
@@ -115,6 +128,10 @@ impl Connection for RouterConnection {
         self.has_written |= !script.is_empty();
         self.end_sweep();
         self.link.commit(script).await
+    }
+
+    async fn commit_if(&mut self, premise: &Premise, changes: Changes) -> Result<bool> {
+        self.commit_in_one_trip(premise, changes).await
     }
 
     async fn rollback(&mut self) {

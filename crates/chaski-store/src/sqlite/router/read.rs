@@ -6,7 +6,11 @@ use chaski_router::{
 };
 
 use super::{Header, RouterConnection};
-use crate::{error::Result, rows, sqlite::error};
+use crate::{
+    error::Result,
+    rows,
+    sqlite::{error, script::json},
+};
 
 /// The cache starts afresh when it has more sessions than this.
 const MAX_CACHED_SESSIONS: usize = 8192;
@@ -16,16 +20,12 @@ type SessionRow = (String, i64, Vec<u8>, Option<Vec<u8>>);
 
 type HeaderRow = (Option<String>, i64, Option<String>, Option<i64>, i64);
 
-/// Values as a JSON array, which `json_each` turns into rows.
-pub(super) fn json(values: &impl serde::Serialize) -> String {
-    serde_json::to_string(values).unwrap_or_default()
-}
-
 impl RouterConnection {
     pub(super) async fn read(&mut self, wants: &Wants) -> Result<Snapshot> {
         let Header { settings, leases, next_due, .. } = self.header().await?.clone();
         let mut snapshot = Snapshot::new(self.link.now(), settings);
         (snapshot.leases, snapshot.next_due) = (leases, next_due);
+        (snapshot.clock, snapshot.era) = (Some(self.link.clock()), self.era);
         snapshot.sessions = self.read_sessions(wants).await?;
         snapshot.names = self.read_names(wants).await?;
         snapshot.messages = self.read_messages(wants.messages().copied()).await?;

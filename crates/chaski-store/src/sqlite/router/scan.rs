@@ -3,11 +3,14 @@
 use chaski_router::store::{Logged, Scan, ScanKey};
 use sqlx::AssertSqlSafe;
 
-use super::{RouterConnection, read::json, tail::prefix};
+use super::{RouterConnection, tail::prefix};
 use crate::{
     error::{Result, unknown_query},
     rows,
-    sqlite::{error, script::Script},
+    sqlite::{
+        error,
+        script::{Script, json},
+    },
 };
 
 /// The fewest seqs to try at once after some turned out not to match.

@@ -160,11 +160,12 @@ impl RouterConnection {
         let mut entries: Vec<_> =
             self.tail.seqs.drain().map(|(id, seq)| (prefix(&id), seq)).collect();
         entries.sort_unstable();
-        script.push_rows(
-            "INSERT OR IGNORE INTO message_index VALUES {}",
-            entries,
-            |values, entry| {
-                values.add(entry.0).add(entry.1);
+        let pairs: Vec<_> =
+            entries.iter().map(|(prefix, seq)| format!("\"{prefix}\":{seq}")).collect();
+        script.push(
+            "INSERT OR IGNORE INTO message_index SELECT key, value FROM json_each(?)",
+            |values| {
+                values.add(format!("{{{}}}", pairs.join(",")));
             },
         );
         let (through, now) = (self.tail.last_seq.unwrap_or(0), self.link.now().time);

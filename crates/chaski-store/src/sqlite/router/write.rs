@@ -1,15 +1,15 @@
 //! Turning changes into a script, and keeping the caches in step with them.
 
 use chaski_router::{
-    Address, MessageId,
+    Address, MessageId, ReceiptStatus,
     store::{Changes, Envelope, Fingerprint, NameKey, NameRecord, Outcome, SessionRecord},
 };
 use foldhash::HashSet;
 
-use super::{RouterConnection, read::json, scan::forget_keys, tail::prefix};
+use super::{RouterConnection, scan::forget_keys, tail::prefix};
 use crate::{
     error::{Result, damaged},
-    sqlite::script::Script,
+    sqlite::script::{Script, json},
 };
 
 impl RouterConnection {
@@ -107,13 +107,15 @@ impl RouterConnection {
                 values.add(record.due_at()).add(record.retired_at()).add(record.encode_entry());
             },
         );
-        script.push_rows(
-            "INSERT OR ROLLBACK INTO mailboxes VALUES {} ON CONFLICT DO UPDATE SET
+        script.push_packed(
+            "INSERT OR ROLLBACK INTO mailboxes SELECT text, number, CAST(bytes AS TEXT) FROM {} WHERE true
+             ON CONFLICT DO UPDATE SET
                  revision = CASE WHEN excluded.revision = revision + 1 THEN excluded.revision END,
                  record = excluded.record",
+            &[],
             mailboxes,
-            |values, (record, mailbox)| {
-                values.add(record.address().as_str()).add(record.revision()).add(mailbox);
+            |rows, (record, mailbox)| {
+                rows.add(record.revision(), record.address().as_str(), &[mailbox.as_bytes()]);
             },
         );
         self.sessions.extend(removed.iter().map(|address| (address.clone(), None)));
@@ -169,18 +171,20 @@ impl RouterConnection {
         self.catch_up().await?;
         let header = self.header().await?;
         let (window, last_event) = (header.settings.repeat_window(), header.last_event);
-        let first_seq = self.tail.append(&messages, window, script);
-        let rows = (first_seq..).zip(messages);
-        script.push_rows(
-            "INSERT OR ROLLBACK INTO messages VALUES {}",
-            rows,
-            |values, (seq, (envelope, _))| {
-                values.add(seq).add(&envelope.id().as_bytes()[..]).add(envelope.sent_at());
-                values.add(envelope.encode_head()).add(envelope.body().map(str::as_bytes));
-                values.add(last_event);
-                self.waiting.add(seq, envelope);
-            },
-        );
+        for run in messages.chunk_by(|one, other| one.0.sent_at() == other.0.sent_at()) {
+            let first_seq = self.tail.append(run, window, script);
+            script.push_packed(
+                "INSERT OR ROLLBACK INTO messages
+                 SELECT number, substr(bytes, 1, 16), ?, text, nullif(substr(bytes, 17), x''), ? FROM {}",
+                &[run[0].0.sent_at().as_millis(), last_event],
+                (first_seq..).zip(run),
+                |rows, (seq, (envelope, _))| {
+                    let body = envelope.body().unwrap_or_default().as_bytes();
+                    rows.add(seq, &envelope.encode_head(), &[envelope.id().as_bytes(), body]);
+                    self.waiting.add(seq, envelope.clone());
+                },
+            );
+        }
         Ok(())
     }
 
@@ -203,12 +207,27 @@ impl RouterConnection {
             }
         }
         rows.sort_unstable_by_key(|(seq, _)| *seq);
+        let (mut plain, mut detailed) = (Vec::new(), Vec::new());
+        for (seq, outcome) in rows {
+            match (outcome.encode_detail(), outcome.status(), outcome.settled_at()) {
+                (None, ReceiptStatus::Delivered, Some(at)) => plain.push((at, seq)),
+                (detail, ..) => detailed.push((seq, outcome, detail)),
+            }
+        }
+        for run in plain.chunk_by(|one, other| one.0 == other.0) {
+            script.push(
+                "INSERT OR REPLACE INTO outcomes SELECT value, 'delivered', ?, NULL, NULL FROM json_each(?)",
+                |values| {
+                    values.add(run[0].0).add(json(&Vec::from_iter(run.iter().map(|(_, seq)| seq))));
+                },
+            );
+        }
         script.push_rows(
             "INSERT OR REPLACE INTO outcomes VALUES {}",
-            rows,
-            |values, (seq, outcome)| {
+            detailed,
+            |values, (seq, outcome, detail)| {
                 values.add(seq).add(outcome.status().as_str());
-                values.add(outcome.settled_at()).add(outcome.encode_detail()).add(outcome.flag());
+                values.add(outcome.settled_at()).add(detail).add(outcome.flag());
             },
         );
         Ok(())
