@@ -17,7 +17,7 @@ use tokio::sync::{oneshot, watch};
 use tracing::Instrument;
 
 use super::{
-    Engine,
+    Driver, Engine,
     command::{Call, Command, Cost, Ticket},
     keeper::Keeper,
     signals::Signals,
@@ -54,8 +54,7 @@ impl Client {
         // Tokens need only differ between routers, and stay within the integers that JSON has.
         let next_token = OwnerId::random().0.unsigned_abs() >> 11;
         let RouterBuilder { node: name, selector, doubts_mail } = options;
-        let mut engine = Engine {
-            connection,
+        let engine = Engine {
             node: Node {
                 owner,
                 name,
@@ -81,9 +80,10 @@ impl Client {
             (watch::channel(false), watch::channel(None));
         let (report_start, started) = oneshot::channel();
         let engine = tokio::spawn(async move {
-            group_commit::run(&mut engine, intake).await;
-            engine.waiters.release_all();
-            engine.connection.close().await;
+            let mut driver = Driver { connection, engine };
+            group_commit::run(&mut driver, intake).await;
+            driver.engine.waiters.release_all();
+            driver.connection.close().await;
         });
         let reader = history.clone();
         tokio::spawn(async move {
@@ -189,9 +189,10 @@ impl Client {
     pub(crate) async fn send(&self, request: Request) -> Result<Receipt, Error> {
         let (id, patience) = (request.id, request.wait().map(|wait| (self.ticket(), wait)));
         let span = tracing::debug_span!("chaski.router.send", %id, from = %request.from.address);
-        let (request, ticket) = (Box::new(request), patience.map(|(ticket, _)| ticket));
+        // This task keeps a share, so that freeing the request is none of the engine's work.
+        let (request, ticket) = (Arc::new(request), patience.map(|(ticket, _)| ticket));
         let (reply, answer) = oneshot::channel();
-        let command = Command::Send { request, ticket, reply };
+        let command = Command::Send { request: request.clone(), ticket, reply };
         self.await_receipt(command, answer, id, patience).instrument(span).await
     }
 

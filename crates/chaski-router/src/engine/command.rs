@@ -1,6 +1,6 @@
 //! What the engine is asked to do.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use tokio::sync::oneshot;
 
@@ -19,7 +19,7 @@ pub(super) type Ticket = u64;
 pub(crate) enum Command {
     /// With a ticket, the caller waits until the message is neither queued nor held.
     Send {
-        request: Box<Request>,
+        request: Arc<Request>,
         ticket: Option<Ticket>,
         reply: Reply<Receipt>,
     },
@@ -96,7 +96,7 @@ pub(crate) struct Upkeep {
     /// Adapter calls that are within their deadline and not yet recorded.
     pub(super) calls_under_way: bool,
     pub(super) next_due_in: Option<Duration>,
-    pub(super) limits: Option<std::sync::Arc<Limits>>,
+    pub(super) limits: Option<Arc<Limits>>,
 }
 
 /// Any other call: a rule, and a caller who waits for its result.

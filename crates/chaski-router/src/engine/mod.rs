@@ -1,5 +1,6 @@
 //! The shell around the rules: one task that commits batches, and what it keeps between them.
 
+mod ahead;
 mod answer;
 mod calls;
 mod client;
@@ -15,7 +16,7 @@ mod waiters;
 
 use std::{sync::Arc, time::Instant};
 
-use chaski_core::group_commit::{Committer, Submitter, observed};
+use chaski_core::group_commit::{Committer, Intake, Submitter, observed};
 pub(crate) use client::Client;
 use tracing::Instrument;
 
@@ -38,8 +39,13 @@ use crate::{
 const MAX_ROUNDS: usize = 64;
 const MAX_RETRIES: u32 = 3;
 
-pub(crate) struct Engine {
+/// The engine beside its connection, so that it can work while that is busy.
+struct Driver {
     connection: Box<dyn Connection>,
+    engine: Engine,
+}
+
+pub(crate) struct Engine {
     node: Node,
     wants: Wants,
     hints: Hints,
@@ -56,48 +62,56 @@ pub(crate) struct Engine {
     unseen: Vec<Pulled>,
 }
 
-impl Committer for Engine {
+impl Committer for Driver {
     type Command = Command;
 
     fn weight(command: &Command) -> usize {
         if let Cost::Write(bytes) = command.cost() { bytes } else { 0 }
     }
 
+    async fn commit_ahead(
+        &mut self,
+        batch: &mut Vec<Command>,
+        intake: &mut Intake<Command>,
+    ) -> Result<(), StoreError> {
+        self.engine.take_storeless(batch);
+        self.take_shortcuts(batch, intake).await
+    }
+
     async fn commit(&mut self, batch: &mut Vec<Command>) -> Result<(), StoreError> {
-        self.take_storeless(batch);
-        if batch.is_empty() {
-            return Ok(());
-        }
-        let (started, size) = (Instant::now(), batch.len());
-        let span = tracing::debug_span!("chaski.router.commit", commands = size);
-        match self.transact_patiently(batch).instrument(span).await {
-            Ok(plan) => {
-                observed(|| telemetry::committed(size, started.elapsed(), &plan));
-                self.unseen.clear();
-                self.answer(batch, plan);
-                Ok(())
-            }
-            Err(error) => {
-                observed(|| telemetry::failed(size, &error));
-                if error.kind() == StoreErrorKind::Corrupt {
-                    // One damaged mailbox must not fail every batch. Their mail turns uncertain.
-                    self.unseen.clear();
-                }
-                Err(error)
-            }
-        }
+        let Self { connection, engine } = self;
+        let (started, span) = (Instant::now(), telemetry::commit_span(batch.len()));
+        let plan = engine.transact_patiently(&mut **connection, batch).instrument(span).await;
+        let plan = plan.map_err(|error| engine.note_failure(batch.len(), error))?;
+        engine.unseen.clear();
+        engine.succeed(batch, plan, started);
+        Ok(())
     }
 
     fn fail(&mut self, command: Command, error: &StoreError) {
-        self.answer_failure(command, error);
+        self.engine.answer_failure(command, error);
     }
 
     fn is_finished(&self) -> bool {
-        self.node.stage == Stage::Stopped
+        self.engine.node.stage == Stage::Stopped
     }
 }
 
 impl Engine {
+    fn succeed(&mut self, batch: &mut Vec<Command>, plan: Plan, started: Instant) {
+        observed(|| telemetry::committed(batch.len(), started.elapsed(), &plan));
+        self.answer(batch, plan);
+    }
+
+    fn note_failure(&mut self, commands: usize, error: StoreError) -> StoreError {
+        observed(|| telemetry::failed(commands, &error));
+        if error.kind() == StoreErrorKind::Corrupt {
+            // One damaged mailbox must not fail every batch. Their mail turns uncertain.
+            self.unseen.clear();
+        }
+        error
+    }
+
     fn put_back(&mut self, pulled: Pulled) {
         self.unseen.push(pulled);
         self.signals.urge_keeper();
@@ -124,15 +138,19 @@ impl Engine {
     }
 
     /// Runs the batch again when a connection is lost after its load and before its commit.
-    async fn transact_patiently(&mut self, batch: &mut [Command]) -> Result<Plan, StoreError> {
+    async fn transact_patiently(
+        &mut self,
+        connection: &mut dyn Connection,
+        batch: &mut [Command],
+    ) -> Result<Plan, StoreError> {
         let mut retries = MAX_RETRIES;
         loop {
             let mut loaded = false;
-            let error = match self.transact(batch, &mut loaded).await {
+            let error = match self.transact(connection, batch, &mut loaded).await {
                 Ok(plan) => return Ok(plan),
                 Err(error) => error,
             };
-            self.connection.rollback().await;
+            connection.rollback().await;
             self.shortcut.forget();
             let lost = error.kind() == StoreErrorKind::Unreachable && !error.may_have_committed();
             if !lost || !loaded || retries == 0 {
@@ -144,28 +162,26 @@ impl Engine {
 
     async fn transact(
         &mut self,
+        connection: &mut dyn Connection,
         batch: &mut [Command],
         loaded: &mut bool,
     ) -> Result<Plan, StoreError> {
-        if let Some(plan) = self.try_shortcut(batch).await? {
-            return Ok(plan);
-        }
         self.wants.clear();
         self.hint(batch);
-        if let Some(plan) = self.try_without_lock(batch).await? {
+        if let Some(plan) = self.try_without_lock(connection, batch).await? {
             return Ok(plan);
         }
         for _ in 0..MAX_ROUNDS {
-            let snapshot = self.connection.load(&self.wants).await?;
+            let snapshot = connection.load(&self.wants).await?;
             *loaded = true;
             let Some((changes, mut plan)) = self.decide(snapshot, batch)? else { continue };
             self.node.next_token = plan.next_token;
             let unread = plan.unread_envelopes();
             if !unread.is_empty() {
-                plan.add_envelopes(self.connection.envelopes(&unread).await?)?;
+                plan.add_envelopes(connection.envelopes(&unread).await?)?;
             }
             self.shortcut.write(&changes);
-            let committed = self.connection.commit(changes).await;
+            let committed = connection.commit(changes).await;
             committed.inspect_err(|error| self.note_doubt(error, &plan))?;
             return Ok(plan);
         }
@@ -184,6 +200,7 @@ impl Engine {
     /// The plan of a batch that turns out to change nothing. What it wanted serves the next try.
     async fn try_without_lock(
         &mut self,
+        connection: &mut dyn Connection,
         batch: &mut [Command],
     ) -> Result<Option<Plan>, StoreError> {
         // The commit that claimed an unseen pull may still be under way, which only a lock shows.
@@ -194,7 +211,7 @@ impl Engine {
             if self.wants.exclusive {
                 break;
             }
-            let Some(snapshot) = self.connection.look(&self.wants).await? else { break };
+            let Some(snapshot) = connection.look(&self.wants).await? else { break };
             if let Some((changes, plan)) = self.decide(snapshot, batch)? {
                 return Ok(changes.is_empty().then_some(plan));
             }

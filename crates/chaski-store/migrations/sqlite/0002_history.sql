@@ -19,7 +19,7 @@ CREATE INDEX outcomes_status ON outcomes (status, seq) WHERE status <> 'delivere
 -- in runs. An index on the sender would write a page for each sender in each commit.
 
 -- A key is a field of the head (`from`, `to` or `reply_to`), a space, and its value. `seqs` is a
--- JSON array of messages that have it, from one block of 2,048 seqs.
+-- JSON array of messages that have it, from one block of 8,192 seqs.
 CREATE TABLE message_keys (
     key TEXT NOT NULL,
     last_seq INTEGER NOT NULL,
@@ -42,7 +42,7 @@ CREATE TRIGGER index_messages INSTEAD OF INSERT ON messages_to_index BEGIN
     SELECT field.key || ' ' || field.value AS name, max(seq), json_group_array(seq)
     FROM messages, json_each(iif(json_valid(head), head, '{}')) field
     WHERE seq > new.after AND seq <= new.through AND field.key IN ('from', 'to', 'reply_to')
-    GROUP BY name, seq >> 11;
+    GROUP BY name, seq >> 13;
 
     INSERT INTO message_times
     SELECT seq >> 10, min(sent_at), max(sent_at) FROM messages

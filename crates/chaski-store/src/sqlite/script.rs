@@ -15,14 +15,14 @@ const FEW_STATEMENTS: usize = 16;
 /// A packed statement takes no further row once it has this many bytes.
 const MAX_PACKED_BYTES: usize = 1 << 20;
 
-/// The rows of [`Script::push_packed`]. One blob holds them all, each as 20 digits, a text, a NUL and
-/// bytes, and a JSON array has each one's start and length. The offsets keep SQLite from working out
-/// a column again at each use.
+/// The rows of [`Script::push_packed`]. One blob holds them all, each as its number in 20 places, its
+/// text's length in 10, the text and the bytes. A JSON array has each row's start and length. The
+/// offsets keep SQLite from working out a column again at each use.
 const PACKED: &str = "(
-    SELECT CAST(substr(row, 1, 20) AS INTEGER) AS number,
-        CAST(substr(row, 21, instr(row, x'00') - 21) AS TEXT) AS text, substr(row, instr(row, x'00') + 1) AS bytes
-    FROM (SELECT substr(?, value >> 32, value & 0xffffffff) AS row FROM json_each(?) LIMIT -1 OFFSET 0)
-    LIMIT -1 OFFSET 0)";
+    SELECT number, CAST(substr(row, 31, length) AS TEXT) AS text, substr(row, 31 + length) AS bytes
+    FROM (SELECT row, CAST(substr(row, 1, 20) AS INTEGER) AS number, CAST(substr(row, 21, 10) AS INTEGER) AS length
+        FROM (SELECT substr(?, value >> 32, value & 0xffffffff) AS row FROM json_each(?) LIMIT -1 OFFSET 0)
+        LIMIT -1 OFFSET 0))";
 
 #[derive(Default)]
 pub(super) struct Script {
@@ -39,10 +39,9 @@ pub(super) struct Packed {
 }
 
 impl Packed {
-    /// Adds a row, whose `text` holds no NUL.
     pub(super) fn add(&mut self, number: i64, text: &str, bytes: &[&[u8]]) {
         let start = self.blob.len();
-        let _ = write!(self.blob, "{number:20}{text}\0");
+        let _ = write!(self.blob, "{number:020}{:010}{text}", text.len());
         bytes.iter().for_each(|part| self.blob.extend_from_slice(part));
         self.spans.push(((start as u64 + 1) << 32) + (self.blob.len() - start) as u64);
     }

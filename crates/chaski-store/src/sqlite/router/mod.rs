@@ -1,6 +1,7 @@
 //! The router's store on SQLite. What it caches holds until another connection commits.
 
 mod events;
+mod keys;
 mod messages;
 mod premise;
 mod queries;

@@ -33,7 +33,8 @@ impl RouterConnection {
         let mut script = self.script(changes).await?;
         let writes = !script.is_empty();
         script.prepend(BEGIN_IF, |values| {
-            let prefixes = Vec::from_iter(premise.new_messages.iter().map(prefix));
+            let mut prefixes = Vec::from_iter(premise.new_messages.iter().map(prefix));
+            prefixes.sort_unstable();
             values.add(self.link.data_version()).add(json(&prefixes));
         });
         self.has_written |= writes;

@@ -131,7 +131,7 @@ impl RouterConnection {
         };
         let indexed = format!(
             "SELECT j.value FROM message_keys k CROSS JOIN json_each(k.seqs) j
-             WHERE k.key {key} AND k.last_seq > ?1 AND k.last_seq <= ?2 | 2047
+             WHERE k.key {key} AND k.last_seq > ?1 AND k.last_seq <= ?2 | 8191
                  AND j.value > ?1 AND j.value < ?2
              ORDER BY {order} j.value {direction} LIMIT ?3"
         );
@@ -192,7 +192,7 @@ impl RouterConnection {
 pub(super) fn forget_keys(removed: impl Iterator<Item = i64> + Clone, script: &mut Script) {
     let (Some(first), Some(last)) = (removed.clone().min(), removed.max()) else { return };
     for sql in [
-        "DELETE FROM message_keys WHERE last_seq BETWEEN ? AND ? | 2047
+        "DELETE FROM message_keys WHERE last_seq BETWEEN ? AND ? | 8191
              AND NOT EXISTS (SELECT 1 FROM json_each(seqs) j CROSS JOIN messages m ON m.seq = j.value)",
         "DELETE FROM message_times WHERE block BETWEEN ? >> 10 AND ? >> 10
              AND NOT EXISTS (SELECT 1 FROM messages WHERE seq BETWEEN block << 10 AND (block << 10) + 1023)",

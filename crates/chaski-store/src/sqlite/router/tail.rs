@@ -9,8 +9,9 @@ use chaski_router::{
     store::{Envelope, Fingerprint},
 };
 use foldhash::HashMap;
+use serde::Serializer;
 
-use super::RouterConnection;
+use super::{RouterConnection, keys::Keys};
 use crate::{
     error::Result,
     sqlite::{error, script::Script},
@@ -34,6 +35,7 @@ pub(super) struct Tail {
     last_seq: Option<i64>,
     indexed_through: i64,
     is_current: bool,
+    keys: Keys,
     /// The fingerprints of this window and of the one before, and when this one began.
     fingerprints: [HashMap<Fingerprint, Timestamp>; 2],
     window_start: Timestamp,
@@ -58,7 +60,7 @@ impl Tail {
     }
 
     pub(super) fn remove(&mut self, id: &MessageId) -> bool {
-        self.seqs.remove(id).is_some()
+        self.seqs.remove(id).inspect(|_| self.keys = Keys::default()).is_some()
     }
 
     pub(super) fn last_sent(&self, fingerprint: &Fingerprint) -> Option<Timestamp> {
@@ -91,6 +93,7 @@ impl Tail {
         let digests = digests.collect::<Vec<_>>().into_flattened().into_flattened();
         let last_seq = first_seq - 1 + messages.len() as i64;
         self.take_in(last_seq, sent_at, &digests, window);
+        (first_seq..).zip(messages).for_each(|(seq, (envelope, _))| self.keys.add(seq, envelope));
         script.push("INSERT OR ROLLBACK INTO recent VALUES (?, ?, ?)", |values| {
             values.add(last_seq).add(sent_at).add(digests);
         });
@@ -146,7 +149,8 @@ impl RouterConnection {
         if tail.indexed_through != indexed_through {
             // Whoever indexed had the whole tail, so nothing that was known here is left of it.
             tail.seqs.clear();
-            (tail.indexed_through, tail.since) = (indexed_through, None);
+            (tail.indexed_through, tail.since, tail.keys) =
+                (indexed_through, None, Keys::default());
         }
         for (last_seq, sent_at, digests) in rows {
             tail.take_in(last_seq, Timestamp::from_millis(sent_at), &digests, window);
@@ -160,21 +164,20 @@ impl RouterConnection {
         let mut entries: Vec<_> =
             self.tail.seqs.drain().map(|(id, seq)| (prefix(&id), seq)).collect();
         entries.sort_unstable();
-        let pairs: Vec<_> =
-            entries.iter().map(|(prefix, seq)| format!("\"{prefix}\":{seq}")).collect();
+        let mut object = Vec::new();
+        let _ = serde_json::Serializer::new(&mut object).collect_map(entries);
         script.push(
             "INSERT OR IGNORE INTO message_index SELECT key, value FROM json_each(?)",
             |values| {
-                values.add(format!("{{{}}}", pairs.join(",")));
+                values.add(String::from_utf8(object).ok());
             },
         );
         let (through, now) = (self.tail.last_seq.unwrap_or(0), self.link.now().time);
         (self.tail.indexed_through, self.tail.since) = (through, None);
+        let keys = std::mem::take(&mut self.tail.keys);
         let header = self.header().await?;
         let after = std::mem::replace(&mut header.indexed_through, through);
-        script.push("INSERT INTO messages_to_index VALUES (?, ?)", |values| {
-            values.add(after).add(through);
-        });
+        keys.write(after, through, script);
         script.push("UPDATE settings SET indexed_through = ?", |values| {
             values.add(through);
         });
