@@ -61,6 +61,13 @@ pub struct Sample {
     pub latencies: Vec<u32>,
 }
 
+impl Sample {
+    /// How many messages that makes in a second.
+    pub fn per_second(&self) -> f64 {
+        self.latencies.len() as f64 / self.elapsed.as_secs_f64()
+    }
+}
+
 /// Runs `work` on `system`.
 pub async fn drive(system: &Arc<dyn System>, work: Work, until: Until) -> Result<Sample> {
     let started = Instant::now();

@@ -3,7 +3,7 @@
 //! There is no timer. A lone command commits at once, and batches grow by themselves while a
 //! commit is under way.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use tokio::{
     sync::{Semaphore, mpsc},
@@ -37,17 +37,6 @@ pub trait Committer: Send {
         batch: &mut Vec<Self::Command>,
     ) -> impl Future<Output = Result<(), StoreError>> + Send;
 
-    /// Goes before [`commit`](Self::commit), and leaves in `batch` what that is to do or what has
-    /// failed. It may commit further batches from `intake`.
-    fn commit_ahead(
-        &mut self,
-        batch: &mut Vec<Self::Command>,
-        intake: &mut Intake<Self::Command>,
-    ) -> impl Future<Output = Result<(), StoreError>> + Send {
-        let _ = (batch, intake);
-        async { Ok(()) }
-    }
-
     /// Answers a command that could not be committed.
     fn fail(&mut self, command: Self::Command, error: &StoreError);
 
@@ -78,8 +67,6 @@ pub struct Submitter<C> {
 /// The engine's end of its queue.
 pub struct Intake<C> {
     queue: mpsc::UnboundedReceiver<Queued<C>>,
-    /// What was put back, and comes before the queue.
-    returned: VecDeque<C>,
     permits: Arc<Semaphore>,
 }
 
@@ -87,8 +74,7 @@ pub struct Intake<C> {
 pub fn channel<C>() -> (Submitter<C>, Intake<C>) {
     let (sender, receiver) = mpsc::unbounded_channel();
     let permits = Arc::new(Semaphore::new(CAPACITY));
-    let intake = Intake { queue: receiver, returned: VecDeque::new(), permits: permits.clone() };
-    (Submitter { queue: sender, permits }, intake)
+    (Submitter { queue: sender, permits: permits.clone() }, Intake { queue: receiver, permits })
 }
 
 impl<C> Submitter<C> {
@@ -127,16 +113,10 @@ impl<C> Drop for Intake<C> {
 pub async fn run<E: Committer>(engine: &mut E, mut intake: Intake<E::Command>) {
     let mut batch = Vec::new();
     while !engine.is_finished() {
-        if !intake.wait().await {
-            return;
-        }
-        intake.gather(&mut batch, E::weight).await;
+        let Some(first) = intake.queue.recv().await else { return };
+        intake.gather(first, &mut batch, E::weight).await;
         let started = Instant::now();
-        let result = match engine.commit_ahead(&mut batch, &mut intake).await {
-            Ok(()) if !batch.is_empty() => engine.commit(&mut batch).await,
-            result => result,
-        };
-        if let Err(error) = result {
+        if let Err(error) = engine.commit(&mut batch).await {
             if error.is_out_of_patience() && started.elapsed() >= LONG_WAIT {
                 // Those behind it have waited too, and would otherwise wait all over again.
                 intake.take_all(&mut batch);
@@ -147,51 +127,32 @@ pub async fn run<E: Committer>(engine: &mut E, mut intake: Intake<E::Command>) {
 }
 
 impl<C> Intake<C> {
-    /// Waits for a command, and says whether one came.
-    async fn wait(&mut self) -> bool {
-        if self.returned.is_empty()
-            && let Some(Queued { command, holds_permit }) = self.queue.recv().await
-        {
-            self.permits.add_permits(holds_permit.into());
-            self.returned.push_back(command);
-        }
-        !self.returned.is_empty()
-    }
-
-    /// Fills `batch` with all that waits, and all that follows it at once.
+    /// Fills `batch` with `first` and all that follows it at once.
     ///
     /// Those whom the last commit answered are ready to run, and most have a next command. Without
     /// the yield they would miss this batch, and each step of theirs would cost two commits.
-    pub async fn gather(&mut self, batch: &mut Vec<C>, weight: fn(&C) -> usize) {
-        let (mut bytes, mut permits) = (0, 0);
-        while batch.len() < MAX_COMMANDS && bytes < MAX_BYTES {
-            if self.returned.is_empty() && self.queue.is_empty() && batch.len() < ENOUGH_COMMANDS {
+    async fn gather(&mut self, first: Queued<C>, batch: &mut Vec<C>, weight: fn(&C) -> usize) {
+        let (mut next, mut bytes, mut permits) = (Some(first), 0, 0);
+        while let Some(queued) = next {
+            bytes += weight(&queued.command);
+            permits += usize::from(queued.holds_permit);
+            batch.push(queued.command);
+            if batch.len() >= MAX_COMMANDS || bytes >= MAX_BYTES {
+                break;
+            }
+            if self.queue.is_empty() && batch.len() < ENOUGH_COMMANDS {
                 tokio::task::yield_now().await;
             }
-            let Some(command) = self.next(&mut permits) else { break };
-            bytes += weight(&command);
-            batch.push(command);
+            next = self.queue.try_recv().ok();
         }
         self.permits.add_permits(permits);
     }
 
-    /// Makes `commands` the next to be gathered.
-    pub fn put_back(&mut self, commands: Vec<C>) {
-        commands.into_iter().rev().for_each(|command| self.returned.push_front(command));
-    }
-
-    fn next(&mut self, permits: &mut usize) -> Option<C> {
-        self.returned.pop_front().or_else(|| {
-            let queued = self.queue.try_recv().ok()?;
-            *permits += usize::from(queued.holds_permit);
-            Some(queued.command)
-        })
-    }
-
     fn take_all(&mut self, batch: &mut Vec<C>) {
-        let (count, mut permits) = (self.returned.len() + self.queue.len(), 0);
-        batch.extend((0..count).map_while(|_| self.next(&mut permits)));
-        self.permits.add_permits(permits);
+        let waiting: Vec<_> =
+            (0..self.queue.len()).map_while(|_| self.queue.try_recv().ok()).collect();
+        self.permits.add_permits(waiting.iter().filter(|queued| queued.holds_permit).count());
+        batch.extend(waiting.into_iter().map(|queued| queued.command));
     }
 }
 

@@ -1,4 +1,5 @@
-//! Effects a second at 1 and 64 concurrent runs, and the time to resume a short and a long run.
+//! Effects a second at 1 and 64 concurrent runs, also while a router writes to the same store, and
+//! the time to resume a short and a long run.
 //!
 //! `cargo run --release -p chaski-bench --features runs --bin runs` measures SQLite, and PostgreSQL
 //! too if `CHASKI_TEST_POSTGRES` holds a URL. The two sides of each ratio alternate, and their
@@ -6,9 +7,15 @@
 
 use std::{
     env,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
+use chaski_bench::{
+    load::{System, Until, Work, drive},
+    routed::{Route, Routed},
+};
+use chaski_router::Router;
 use chaski_runs::{
     Access, Address, Call, Ceiling, NewGrant, NewRun, Principal, Run, RunId, Runs, Tool,
 };
@@ -38,15 +45,29 @@ async fn report(name: &str, store: SqlStore) -> Result<bool> {
     let runs = start(&store).await?;
     runs.grants().issue(NewGrant::new(principal()?, "files", ["write"])).await?;
 
-    let (mut alone, mut together) = (Vec::new(), Vec::new());
+    let (mut alone, mut together, mut beside) = (Vec::new(), Vec::new(), Vec::new());
+    let work = Work { senders: 64, receivers: 64, body_bytes: 256 };
+    let router = Router::start(store.clone()).await?;
+    let routed: Arc<dyn System> = Arc::new(Routed::new(router, work, Route::ByName).await?);
     for _ in 0..ROUNDS {
         alone.push(effects_a_second(&runs, 1).await?);
         together.push(effects_a_second(&runs, 64).await?);
+        let (effects, mail) =
+            tokio::join!(effects_a_second(&runs, 64), drive(&routed, work, Until::Time(ROUND)));
+        beside.push((effects?, mail?.per_second()));
     }
+    routed.count_and_close().await?;
     let (alone, together) = (median(alone), median(together));
     let gain = together / alone;
     println!(
         "{name}: {alone:.0} effects/s at 1 run, {together:.0} at 64: {gain:.1} times (goal: 5 or more)"
+    );
+
+    let (effects, messages) = beside.into_iter().unzip();
+    let (effects, messages) = (median(effects), median(messages));
+    let share = effects / together;
+    println!(
+        "{name}: {effects:.0} effects/s at 64 beside a router that delivers {messages:.0} messages/s: {share:.2} times"
     );
 
     let (short_run, long_run) = (run_of(&runs, 100).await?, run_of(&runs, 10_000).await?);

@@ -8,8 +8,8 @@ use std::sync::{
 use chaski_router::{
     MessageId, Router, StoreError, StoreErrorKind, async_trait,
     store::{
-        Changes, Connection, Envelope, EventPage, EventScan, Logged, Scan, Snapshot, Store, Wants,
-        Watch,
+        Changes, Connection, Envelope, EventPage, EventScan, Logged, Premise, Scan, Snapshot,
+        Store, Wants, Watch,
     },
 };
 use tokio::{
@@ -77,7 +77,7 @@ impl Node {
     }
 
     pub(crate) fn spoil_next_send(&self, fault: Fault) {
-        *self.line.fault.lock().expect("nothing panics under this lock") = Some(fault);
+        *self.line.fault() = Some(fault);
     }
 
     /// Makes every read without a lock fail, or work again.
@@ -109,6 +109,10 @@ struct Line {
 }
 
 impl Line {
+    fn fault(&self) -> std::sync::MutexGuard<'_, Option<Fault>> {
+        self.fault.lock().expect("nothing panics under this lock")
+    }
+
     /// Waits for the turn of a read without a lock.
     async fn turn_to_read(&self) -> Result<MutexGuard<'_, ()>, StoreError> {
         let turn = self.turnstile.lock().await;
@@ -170,8 +174,7 @@ impl Connection for Tap {
             let _ = resumed.await;
         }
         let is_send = !changes.messages.is_empty();
-        let fault =
-            self.line.fault.lock().expect("nothing panics under this lock").take_if(|_| is_send);
+        let fault = self.line.fault().take_if(|_| is_send);
         if matches!(fault, None | Some(Fault::LostAfterWrite)) {
             let mut connection = self.line.connection.lock().await;
             connection.as_mut().expect(IN_TRANSACTION).commit(changes).await?;
@@ -184,6 +187,18 @@ impl Connection for Tap {
                 Ok(())
             }
         }
+    }
+
+    async fn commit_if(&mut self, premise: &Premise, changes: Changes) -> Result<bool, StoreError> {
+        let _turn = self.line.turnstile.lock().await;
+        // A fault or a stall is left for the commit that follows a load.
+        if self.line.stall.lock().await.is_some() || self.line.fault().is_some() {
+            return Ok(false);
+        }
+        let (mut connection, writes) = (self.line.connection.lock().await, !changes.is_empty());
+        let held = connection.as_mut().expect(IN_TRANSACTION).commit_if(premise, changes).await?;
+        self.line.writes.fetch_add(usize::from(held && writes), Relaxed);
+        Ok(held)
     }
 
     async fn rollback(&mut self) {

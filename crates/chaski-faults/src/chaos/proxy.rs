@@ -23,7 +23,7 @@ struct Shared(Mutex<State>);
 #[derive(Default)]
 struct State {
     clients: Vec<Weak<TcpStream>>,
-    /// Whether the next COMMIT is to reach the server before its connection is cut, and who waits.
+    /// Whether the next commit is to reach the server before its connection is cut, and who waits.
     ambush: Option<(bool, oneshot::Sender<()>)>,
     closed: bool,
 }
@@ -58,7 +58,7 @@ impl Proxy {
         }
     }
 
-    /// Cuts the next connection that sends a COMMIT, so that it never learns whether that `arrives`.
+    /// Cuts the next connection that commits, so that it never learns whether that `arrives`.
     pub(super) async fn cut_at_commit(&self, arrives: bool) -> anyhow::Result<()> {
         let (tell, sprung) = oneshot::channel();
         self.shared.lock().ambush = Some((arrives, tell));
@@ -95,7 +95,7 @@ fn forward(mut client: &TcpStream, mut server: &TcpStream, shared: &Shared) -> i
     let mut buffer = vec![0; 1 << 16];
     while let length @ 1.. = client.read(&mut buffer)? {
         let bytes = &buffer[..length];
-        let is_commit = |_: &mut _| bytes.windows(6).any(|word| word == b"COMMIT");
+        let is_commit = |_: &mut _| crate::postgres::is_commit(bytes);
         let ambush = shared.lock().ambush.take_if(is_commit);
         if let Some((arrives, sprung)) = ambush {
             let _ = (client.shutdown(Shutdown::Both), sprung.send(()));

@@ -186,3 +186,10 @@ impl Throwaway {
         self.setup.data.clone().unwrap_or_else(|| self.tools.folder().join("data"))
     }
 }
+
+/// Whether these bytes for the server hold a `COMMIT`, or the settings that a transaction of one
+/// statement checks.
+pub fn is_commit(request: &[u8]) -> bool {
+    let request = String::from_utf8_lossy(request);
+    request.contains("COMMIT;") || request.contains("generation_floor")
+}

@@ -82,6 +82,9 @@ impl Faulty {
             self.store.world.find("a router spins on the store");
             self.store.process.kill();
         }
+        // So half of all runs decide batches without a load, whatever the store itself invites.
+        let world = &self.store.world;
+        snapshot.clock = world.scenario.seed.is_multiple_of(2).then(|| world.clock.clone().into());
         self.step().await;
         snapshot
     }

@@ -133,6 +133,11 @@ impl Engine {
         if ticks.is_empty() && (more || soon || self.node.stage == Stage::Draining) {
             self.signals.urge_keeper();
         }
+        if !self.is_at_rest() {
+            self.signals.rouse_keeper();
+        } else if !ticks.is_empty() {
+            self.signals.let_keeper_doze();
+        }
         for reply in ticks {
             let retrying = !self.unrecorded.is_empty();
             for handed in self.unrecorded.drain(..) {

@@ -17,7 +17,7 @@ use tokio::sync::{oneshot, watch};
 use tracing::Instrument;
 
 use super::{
-    Driver, Engine,
+    Engine,
     command::{Call, Command, Cost, Ticket},
     keeper::Keeper,
     signals::Signals,
@@ -54,7 +54,8 @@ impl Client {
         // Tokens need only differ between routers, and stay within the integers that JSON has.
         let next_token = OwnerId::random().0.unsigned_abs() >> 11;
         let RouterBuilder { node: name, selector, doubts_mail } = options;
-        let engine = Engine {
+        let mut engine = Engine {
+            connection,
             node: Node {
                 owner,
                 name,
@@ -80,10 +81,9 @@ impl Client {
             (watch::channel(false), watch::channel(None));
         let (report_start, started) = oneshot::channel();
         let engine = tokio::spawn(async move {
-            let mut driver = Driver { connection, engine };
-            group_commit::run(&mut driver, intake).await;
-            driver.engine.waiters.release_all();
-            driver.connection.close().await;
+            group_commit::run(&mut engine, intake).await;
+            engine.waiters.release_all();
+            engine.connection.close().await;
         });
         let reader = history.clone();
         tokio::spawn(async move {

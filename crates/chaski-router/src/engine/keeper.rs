@@ -23,6 +23,8 @@ use crate::{
 
 /// The longest time between two looks at the store, and so the poll behind its watch.
 const MAX_PAUSE: Duration = Duration::from_secs(1);
+/// The same while nothing waits for the store. The looks then only serve others' deadlines.
+const DOZING_PAUSE: Duration = Duration::from_secs(5);
 const MIN_PAUSE: Duration = Duration::from_millis(5);
 const MAX_PRUNE_PAUSE: Duration = Duration::from_secs(60);
 
@@ -79,7 +81,7 @@ impl Keeper {
                 () = sleep_until(next_periodic) => PERIODIC,
                 () = self.signals.keeper_urged() => URGED,
                 () = sleep_until(next_due) => URGED,
-                () = store.changed() => ON_CHANGE,
+                () = store.changed(), if !self.signals.is_keeper_dozing() => ON_CHANGE,
             };
             if tick.thorough || tick.only_if_needed {
                 self.signals.stir_all();
@@ -93,11 +95,13 @@ impl Keeper {
                 upkeep => upkeep.unwrap_or_default(),
             };
             let now = Instant::now();
-            next_periodic = if tick.thorough { now + self.pause() } else { next_periodic };
+            let (pause, longest) = (self.pause(), self.longest_pause() * 2);
+            next_periodic =
+                if tick.thorough { now + pause } else { next_periodic.min(now + pause) };
             next_due = match upkeep.next_due_in {
                 _ if upkeep.more => now,
-                Some(due_in) => now + due_in.clamp(MIN_PAUSE, MAX_PAUSE * 2),
-                None => now + MAX_PAUSE * 2,
+                Some(due_in) => now + due_in.clamp(MIN_PAUSE, longest),
+                None => now + longest,
             };
             next_prune = next_prune.min(now + self.prune_pause());
             if now >= next_prune {
@@ -184,7 +188,11 @@ impl Keeper {
     }
 
     fn pause(&self) -> Duration {
-        (self.limits.lease / 6).min(MAX_PAUSE)
+        (self.limits.lease / 6).min(self.longest_pause())
+    }
+
+    fn longest_pause(&self) -> Duration {
+        if self.signals.is_keeper_dozing() { DOZING_PAUSE } else { MAX_PAUSE }
     }
 
     fn prune_pause(&self) -> Duration {

@@ -1,6 +1,5 @@
 //! The shell around the rules: one task that commits batches, and what it keeps between them.
 
-mod ahead;
 mod answer;
 mod calls;
 mod client;
@@ -16,7 +15,7 @@ mod waiters;
 
 use std::{sync::Arc, time::Instant};
 
-use chaski_core::group_commit::{Committer, Intake, Submitter, observed};
+use chaski_core::group_commit::{Committer, Submitter, observed};
 pub(crate) use client::Client;
 use tracing::Instrument;
 
@@ -39,13 +38,8 @@ use crate::{
 const MAX_ROUNDS: usize = 64;
 const MAX_RETRIES: u32 = 3;
 
-/// The engine beside its connection, so that it can work while that is busy.
-struct Driver {
-    connection: Box<dyn Connection>,
-    engine: Engine,
-}
-
 pub(crate) struct Engine {
+    connection: Box<dyn Connection>,
     node: Node,
     wants: Wants,
     hints: Hints,
@@ -62,54 +56,55 @@ pub(crate) struct Engine {
     unseen: Vec<Pulled>,
 }
 
-impl Committer for Driver {
+impl Committer for Engine {
     type Command = Command;
 
     fn weight(command: &Command) -> usize {
         if let Cost::Write(bytes) = command.cost() { bytes } else { 0 }
     }
 
-    async fn commit_ahead(
-        &mut self,
-        batch: &mut Vec<Command>,
-        intake: &mut Intake<Command>,
-    ) -> Result<(), StoreError> {
-        self.engine.take_storeless(batch);
-        self.take_shortcuts(batch, intake).await
-    }
-
     async fn commit(&mut self, batch: &mut Vec<Command>) -> Result<(), StoreError> {
-        let Self { connection, engine } = self;
-        let (started, span) = (Instant::now(), telemetry::commit_span(batch.len()));
-        let plan = engine.transact_patiently(&mut **connection, batch).instrument(span).await;
-        let plan = plan.map_err(|error| engine.note_failure(batch.len(), error))?;
-        engine.unseen.clear();
-        engine.succeed(batch, plan, started);
-        Ok(())
+        self.take_storeless(batch);
+        // A tick needs the store's own answers, so it would keep its whole batch from a shortcut.
+        if self.shortcut.is_ready() && batch.iter().any(|command| command.cost() != Cost::Read) {
+            let is_tick = |command: &mut Command| matches!(command, Command::Tick { .. });
+            let ticks: Vec<_> = batch.extract_if(.., is_tick).collect();
+            let result = self.commit_whole(batch).await;
+            batch.extend(ticks);
+            result?;
+        }
+        if batch.is_empty() { Ok(()) } else { self.commit_whole(batch).await }
     }
 
     fn fail(&mut self, command: Command, error: &StoreError) {
-        self.engine.answer_failure(command, error);
+        self.answer_failure(command, error);
     }
 
     fn is_finished(&self) -> bool {
-        self.engine.node.stage == Stage::Stopped
+        self.node.stage == Stage::Stopped
     }
 }
 
 impl Engine {
-    fn succeed(&mut self, batch: &mut Vec<Command>, plan: Plan, started: Instant) {
-        observed(|| telemetry::committed(batch.len(), started.elapsed(), &plan));
-        self.answer(batch, plan);
-    }
-
-    fn note_failure(&mut self, commands: usize, error: StoreError) -> StoreError {
-        observed(|| telemetry::failed(commands, &error));
-        if error.kind() == StoreErrorKind::Corrupt {
-            // One damaged mailbox must not fail every batch. Their mail turns uncertain.
-            self.unseen.clear();
+    async fn commit_whole(&mut self, batch: &mut Vec<Command>) -> Result<(), StoreError> {
+        let (started, size) = (Instant::now(), batch.len());
+        let span = tracing::debug_span!("chaski.router.commit", commands = size);
+        match self.transact_patiently(batch).instrument(span).await {
+            Ok(plan) => {
+                observed(|| telemetry::committed(size, started.elapsed(), &plan));
+                self.unseen.clear();
+                self.answer(batch, plan);
+                Ok(())
+            }
+            Err(error) => {
+                observed(|| telemetry::failed(size, &error));
+                if error.kind() == StoreErrorKind::Corrupt {
+                    // One damaged mailbox must not fail every batch. Their mail turns uncertain.
+                    self.unseen.clear();
+                }
+                Err(error)
+            }
         }
-        error
     }
 
     fn put_back(&mut self, pulled: Pulled) {
@@ -117,11 +112,14 @@ impl Engine {
         self.signals.urge_keeper();
     }
 
+    /// Whether it owns nothing and waits for nothing, so that others' commits do not concern it.
+    fn is_at_rest(&self) -> bool {
+        self.node.term == 0 && self.waiters.is_empty() && self.unseen.is_empty()
+    }
+
     /// Carries out the commands that need no transaction, and takes them out of the batch.
     fn take_storeless(&mut self, batch: &mut Vec<Command>) {
-        let idle = self.node.term == 0
-            && self.waiters.is_empty()
-            && self.unseen.is_empty()
+        let idle = self.is_at_rest()
             && batch.iter().filter(|command| !matches!(command, Command::Control(_))).count() == 1;
         let is_storeless = |command: &mut Command| match command {
             Command::Control(_) => true,
@@ -138,19 +136,15 @@ impl Engine {
     }
 
     /// Runs the batch again when a connection is lost after its load and before its commit.
-    async fn transact_patiently(
-        &mut self,
-        connection: &mut dyn Connection,
-        batch: &mut [Command],
-    ) -> Result<Plan, StoreError> {
+    async fn transact_patiently(&mut self, batch: &mut [Command]) -> Result<Plan, StoreError> {
         let mut retries = MAX_RETRIES;
         loop {
             let mut loaded = false;
-            let error = match self.transact(connection, batch, &mut loaded).await {
+            let error = match self.transact(batch, &mut loaded).await {
                 Ok(plan) => return Ok(plan),
                 Err(error) => error,
             };
-            connection.rollback().await;
+            self.connection.rollback().await;
             self.shortcut.forget();
             let lost = error.kind() == StoreErrorKind::Unreachable && !error.may_have_committed();
             if !lost || !loaded || retries == 0 {
@@ -162,26 +156,28 @@ impl Engine {
 
     async fn transact(
         &mut self,
-        connection: &mut dyn Connection,
         batch: &mut [Command],
         loaded: &mut bool,
     ) -> Result<Plan, StoreError> {
+        if let Some(plan) = self.try_shortcut(batch).await? {
+            return Ok(plan);
+        }
         self.wants.clear();
         self.hint(batch);
-        if let Some(plan) = self.try_without_lock(connection, batch).await? {
+        if let Some(plan) = self.try_without_lock(batch).await? {
             return Ok(plan);
         }
         for _ in 0..MAX_ROUNDS {
-            let snapshot = connection.load(&self.wants).await?;
+            let snapshot = self.connection.load(&self.wants).await?;
             *loaded = true;
             let Some((changes, mut plan)) = self.decide(snapshot, batch)? else { continue };
             self.node.next_token = plan.next_token;
             let unread = plan.unread_envelopes();
             if !unread.is_empty() {
-                plan.add_envelopes(connection.envelopes(&unread).await?)?;
+                plan.add_envelopes(self.connection.envelopes(&unread).await?)?;
             }
             self.shortcut.write(&changes);
-            let committed = connection.commit(changes).await;
+            let committed = self.connection.commit(changes).await;
             committed.inspect_err(|error| self.note_doubt(error, &plan))?;
             return Ok(plan);
         }
@@ -200,7 +196,6 @@ impl Engine {
     /// The plan of a batch that turns out to change nothing. What it wanted serves the next try.
     async fn try_without_lock(
         &mut self,
-        connection: &mut dyn Connection,
         batch: &mut [Command],
     ) -> Result<Option<Plan>, StoreError> {
         // The commit that claimed an unseen pull may still be under way, which only a lock shows.
@@ -211,7 +206,7 @@ impl Engine {
             if self.wants.exclusive {
                 break;
             }
-            let Some(snapshot) = connection.look(&self.wants).await? else { break };
+            let Some(snapshot) = self.connection.look(&self.wants).await? else { break };
             if let Some((changes, plan)) = self.decide(snapshot, batch)? {
                 return Ok(changes.is_empty().then_some(plan));
             }

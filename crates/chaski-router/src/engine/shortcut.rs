@@ -1,8 +1,14 @@
-//! What the engine remembers of the store, so that it can decide a batch without a load.
+//! Deciding a batch without a load, from the records of earlier ones. The store checks them as it
+//! commits, and a batch whose premise fails is run again in the usual way.
 
+use super::{
+    Engine,
+    command::{Command, Cost},
+    decide::{self, Memory, Plan},
+};
 use crate::{
-    Clock, Timestamp,
-    rules::Remembered,
+    Clock, StoreError, Timestamp,
+    rules::{Remembered, View},
     store::{Changes, LeaseRecord, Settings, Snapshot, Wants},
 };
 
@@ -13,7 +19,7 @@ const MAX_PENALTY: u32 = 255;
 pub(super) struct Shortcut {
     /// `None` until a snapshot invites it.
     header: Option<Header>,
-    pub(super) records: Remembered,
+    records: Remembered,
     /// How many batches are still to go the usual way, and how many did after the last failure.
     wait: u32,
     penalty: u32,
@@ -66,7 +72,7 @@ impl Shortcut {
     }
 
     /// The snapshot of no wants as it should now be, if a shortcut is worth trying.
-    pub(super) fn begin(&mut self) -> Option<Snapshot> {
+    fn begin(&mut self) -> Option<Snapshot> {
         if !self.is_ready() {
             self.wait = self.wait.saturating_sub(1);
             return None;
@@ -79,9 +85,60 @@ impl Shortcut {
         header.next_due.is_none_or(|due| now.time < due).then_some(snapshot)
     }
 
-    pub(super) fn end(&mut self, worked: bool) {
+    fn end(&mut self, worked: bool) {
         self.penalty =
             if worked { self.penalty / 2 } else { (self.penalty * 2 + 1).min(MAX_PENALTY) };
-        self.wait = if worked { self.wait } else { self.penalty - 1 };
+        self.wait = if worked { 0 } else { self.penalty - 1 };
+    }
+}
+
+impl Engine {
+    /// The plan of a batch that has been committed without a load.
+    pub(super) async fn try_shortcut(
+        &mut self,
+        batch: &mut [Command],
+    ) -> Result<Option<Plan>, StoreError> {
+        self.wants.clear();
+        let (mut writes, mut has_tick) = (false, false);
+        for command in &*batch {
+            match command {
+                Command::Tick { .. } => has_tick = true,
+                Command::Job(job) => job.hint(&mut self.wants, &self.hints),
+                _ => {}
+            }
+            writes |= command.cost() != Cost::Read;
+        }
+        if !writes || self.wants.exclusive || !self.unseen.is_empty() {
+            return Ok(None);
+        }
+        let Some(header) = self.shortcut.begin().filter(|_| !has_tick) else { return Ok(None) };
+        let plan = self.commit_remembered(header, batch).await?;
+        self.shortcut.end(plan.is_some());
+        Ok(plan)
+    }
+
+    async fn commit_remembered(
+        &mut self,
+        header: Snapshot,
+        batch: &mut [Command],
+    ) -> Result<Option<Plan>, StoreError> {
+        let Self { node, wants, waiters, calls, to_revisit, unseen, shortcut, .. } = self;
+        wants.clear();
+        let view = View::remembering(node, wants, header, &shortcut.records);
+        let decided = decide::decide(view, &Memory { waiters, calls, to_revisit, unseen }, batch)?;
+        let Some((changes, mut plan)) = decided else { return Ok(None) };
+        let Some(premise) = plan.premise.take() else { return Ok(None) };
+        for id in plan.unread_envelopes() {
+            let Some(envelope) = shortcut.records.envelope(id) else { return Ok(None) };
+            plan.envelopes.insert(id, envelope.clone());
+        }
+        node.next_token = plan.next_token;
+        shortcut.write(&changes);
+        let committed = self.connection.commit_if(&premise, changes).await;
+        if !committed.inspect_err(|error| self.note_doubt(error, &plan))? {
+            self.shortcut.forget();
+            return Ok(None);
+        }
+        Ok(Some(plan))
     }
 }

@@ -32,12 +32,15 @@ impl News {
 pub(super) struct Signals {
     sessions: Mutex<Sessions>,
     keeper: Notify,
+    /// The keeper has stopped watching the store, since nothing here waits for it.
+    is_dozing: AtomicBool,
 }
 
 impl Signals {
     /// What is notified when there may be something new for `address`.
     pub(super) fn subscribe(&self, address: &Address) -> Arc<News> {
         let mut sessions = self.lock();
+        self.rouse_keeper();
         let slot = sessions.entry(address.clone()).or_default();
         slot.upgrade().unwrap_or_else(|| {
             let notify = Arc::default();
@@ -57,6 +60,22 @@ impl Signals {
 
     pub(super) fn stir_all(&self) {
         self.lock().retain(|_, slot| slot.upgrade().map(|it| it.notify.notify_waiters()).is_some());
+    }
+
+    /// Lets the keeper doze unless a caller waits for news. The engine must wait for nothing either.
+    pub(super) fn let_keeper_doze(&self) {
+        let sessions = self.lock();
+        self.is_dozing.store(sessions.values().all(|news| news.strong_count() == 0), Relaxed);
+    }
+
+    pub(super) fn is_keeper_dozing(&self) -> bool {
+        self.is_dozing.load(Relaxed)
+    }
+
+    pub(super) fn rouse_keeper(&self) {
+        if self.is_dozing.swap(false, Relaxed) {
+            self.urge_keeper();
+        }
     }
 
     pub(super) fn urge_keeper(&self) {

@@ -7,10 +7,6 @@ use metrics::{counter, histogram};
 use super::decide::Plan;
 use crate::{ReceiptStatus, StoreError};
 
-pub(super) fn commit_span(commands: usize) -> tracing::Span {
-    tracing::debug_span!("chaski.router.commit", commands)
-}
-
 pub(super) fn committed(commands: usize, took: Duration, plan: &Plan) {
     histogram!("chaski_router_batch_size").record(commands as f64);
     histogram!("chaski_router_commit_seconds").record(took);

@@ -10,8 +10,8 @@ use tokio::sync::{Mutex, OwnedMutexGuard, RwLock, watch};
 
 use self::tables::Tables;
 use super::{
-    Changes, Connection, Envelope, EventPage, EventScan, Logged, Premise, Scan, Snapshot, Store,
-    Wants, Watch,
+    Changes, Connection, Envelope, EventPage, EventScan, Logged, Scan, Snapshot, Store, Wants,
+    Watch,
 };
 use crate::{Clock, MessageId, StoreError, StoreErrorKind};
 
@@ -50,21 +50,13 @@ impl Store for MemoryStore {
         tables.watches.retain(|watch| !watch.is_closed());
         tables.watches.push(others.clone());
         let changes = others.subscribe();
-        Ok(Box::new(MemoryConnection {
-            store: self.clone(),
-            open: None,
-            writes: 0,
-            own: others,
-            changes,
-        }))
+        Ok(Box::new(MemoryConnection { store: self.clone(), open: None, own: others, changes }))
     }
 }
 
 struct MemoryConnection {
     store: MemoryStore,
     open: Option<OwnedMutexGuard<()>>,
-    /// How many of the tables' writes it made.
-    writes: u64,
     /// This connection's entry among the tables' watches.
     own: watch::Sender<()>,
     changes: watch::Receiver<()>,
@@ -74,25 +66,13 @@ fn no_transaction() -> StoreError {
     StoreError::new(StoreErrorKind::Other, "no transaction is open")
 }
 
-impl MemoryConnection {
-    async fn read(&self, wants: &Wants) -> Snapshot {
-        let (tables, clock) = (self.store.tables.read().await, &self.store.clock);
-        let era = tables.writes - self.writes;
-        Snapshot {
-            clock: std::env::var_os("NOCUT").is_none().then(|| clock.clone()),
-            era,
-            ..tables.load(wants, clock.now())
-        }
-    }
-}
-
 #[async_trait]
 impl Connection for MemoryConnection {
     async fn load(&mut self, wants: &Wants) -> Result<Snapshot, StoreError> {
         if self.open.is_none() {
             self.open = Some(self.store.writer.clone().lock_owned().await);
         }
-        Ok(self.read(wants).await)
+        Ok(self.store.tables.read().await.load(wants, self.store.clock.now()))
     }
 
     async fn envelopes(&mut self, ids: &[MessageId]) -> Result<Vec<Envelope>, StoreError> {
@@ -106,25 +86,10 @@ impl Connection for MemoryConnection {
         if !changes.is_empty() {
             let mut tables = self.store.tables.write().await;
             tables.write(changes, self.store.clock.now().time);
-            self.writes += 1;
             let others = tables.watches.iter().filter(|watch| !watch.same_channel(&self.own));
             others.for_each(|watch| watch.send_replace(()));
         }
         Ok(())
-    }
-
-    async fn commit_if(&mut self, premise: &Premise, changes: Changes) -> Result<bool, StoreError> {
-        let open = self.store.writer.clone().lock_owned().await;
-        let tables = self.store.tables.read().await;
-        if premise.era != tables.writes - self.writes
-            || !premise.times().contains(&self.store.clock.now().time)
-            || tables.has_any_new(premise)
-        {
-            return Ok(false);
-        }
-        drop(tables);
-        self.open = Some(open);
-        self.commit(changes).await.map(|()| true)
     }
 
     async fn rollback(&mut self) {
@@ -132,7 +97,7 @@ impl Connection for MemoryConnection {
     }
 
     async fn look(&mut self, wants: &Wants) -> Result<Option<Snapshot>, StoreError> {
-        Ok(Some(self.read(wants).await))
+        Ok(Some(self.store.tables.read().await.load(wants, self.store.clock.now())))
     }
 
     async fn scan(&mut self, scan: &Scan) -> Result<Option<Vec<Logged>>, StoreError> {

@@ -2,6 +2,8 @@
 
 use std::{error::Error, time::Duration};
 
+use sqlx::postgres::{PgDatabaseError, PgSeverity};
+
 use crate::{StoreError, StoreErrorKind as Kind};
 
 fn state(error: &sqlx::Error) -> Option<String> {
@@ -76,6 +78,12 @@ pub(super) fn is_absent(error: &StoreError) -> bool {
 /// Whether it was the server that said so.
 pub(super) fn is_answer(error: &StoreError) -> bool {
     matches!(cause(error), Some(sqlx::Error::Database(_)))
+}
+
+/// Whether the server ended the session or itself over it, which it may do in mid commit.
+pub(super) fn ends_session(error: &StoreError) -> bool {
+    let said = cause(error).and_then(|it| it.as_database_error()?.try_downcast_ref());
+    said.is_some_and(|it: &PgDatabaseError| it.severity() != PgSeverity::Error)
 }
 
 fn cause(error: &StoreError) -> Option<&sqlx::Error> {

@@ -193,7 +193,9 @@ impl Link {
     pub(super) async fn commit_alone(&mut self, statement: Statement) -> Result<bool> {
         self.marked = false;
         let wrote = match self.exchange(Request::Alone(statement)).await {
-            Err(lost) if self.session.is_none() => self.find_out(lost).await.map(|()| true)?,
+            Err(lost) if self.session.is_none() || error::ends_session(&lost) => {
+                self.find_out(lost).await.map(|()| true)?
+            }
             rows => !rows?.is_empty(),
         };
         self.to_tell.notify_one();

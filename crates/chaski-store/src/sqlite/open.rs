@@ -138,7 +138,6 @@ impl Database {
             .pragma("fullfsync", "ON")
             .pragma("cache_size", "-32768")
             .pragma("temp_store", "MEMORY")
-            .pragma("wal_autocheckpoint", std::env::var("CKPT").unwrap_or("4096".into()))
             .pragma("journal_size_limit", "67108864")
             .statement_cache_capacity(512)
             .row_buffer_size(1024)

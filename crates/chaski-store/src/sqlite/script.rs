@@ -1,6 +1,6 @@
 //! The writes of one transaction, as few statements with many rows each.
 
-use std::{io::Write, iter::Peekable, sync::Arc};
+use std::{iter::Peekable, sync::Arc};
 
 use sqlx::{
     Arguments, AssertSqlSafe, Encode, Sqlite, SqliteConnection, Type, sqlite::SqliteArguments,
@@ -14,6 +14,7 @@ const FEW_ROWS: usize = 4;
 const FEW_STATEMENTS: usize = 16;
 /// A packed statement takes no further row once it has this many bytes.
 const MAX_PACKED_BYTES: usize = 1 << 20;
+const USUAL_ROW_BYTES: usize = 512;
 
 /// The rows of [`Script::push_packed`]. One blob holds them all, each as its number in 20 places, its
 /// text's length in 10, the text and the bytes. A JSON array has each row's start and length. The
@@ -32,16 +33,26 @@ pub(super) struct Script {
 }
 
 /// The rows of one packed statement.
-#[derive(Default)]
 pub(super) struct Packed {
     blob: Vec<u8>,
     spans: Vec<u64>,
 }
 
+fn digits<const PLACES: usize>(mut number: u64) -> [u8; PLACES] {
+    let mut digits = [b'0'; PLACES];
+    for digit in digits.iter_mut().rev() {
+        (*digit, number) = (b'0' + (number % 10) as u8, number / 10);
+    }
+    digits
+}
+
 impl Packed {
+    /// Adds a row, whose number is not negative.
     pub(super) fn add(&mut self, number: i64, text: &str, bytes: &[&[u8]]) {
         let start = self.blob.len();
-        let _ = write!(self.blob, "{number:020}{:010}{text}", text.len());
+        self.blob.extend_from_slice(&digits::<20>(number.unsigned_abs()));
+        self.blob.extend_from_slice(&digits::<10>(text.len() as u64));
+        self.blob.extend_from_slice(text.as_bytes());
         bytes.iter().for_each(|part| self.blob.extend_from_slice(part));
         self.spans.push(((start as u64 + 1) << 32) + (self.blob.len() - start) as u64);
     }
@@ -100,7 +111,8 @@ impl Script {
     ) {
         let mut items = items.into_iter().peekable();
         while items.peek().is_some() {
-            let mut rows = Packed::default();
+            let expected = (items.size_hint().0 * USUAL_ROW_BYTES).min(MAX_PACKED_BYTES);
+            let mut rows = Packed { blob: Vec::with_capacity(expected), spans: Vec::new() };
             while let Some(item) = items.next_if(|_| rows.blob.len() < MAX_PACKED_BYTES) {
                 pack(&mut rows, item);
             }

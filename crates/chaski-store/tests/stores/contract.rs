@@ -114,6 +114,7 @@ macro_rules! contract_tests {
         $crate::contract::contract_tests!(@ contract::dedupe_holds_over_a_long_log, $place $(, #[$attribute])*);
         $crate::contract::contract_tests!(@ contract::pruning_passes_over_what_is_unresolved, $place $(, #[$attribute])*);
         $crate::contract::contract_tests!(@ contract::a_big_directory_is_listed_and_recovered_whole, $place $(, #[$attribute])*);
+        $crate::contract::contract_tests!(@ premises::what_another_router_changed_is_never_taken_as_remembered, $place $(, #[$attribute])*);
         $crate::contract::contract_tests!(@ history::every_filter_agrees_with_the_whole_log, $place $(, #[$attribute])*);
         $crate::contract::contract_tests!(@ history::a_store_that_is_opened_to_read_is_never_written, $place $(, #[$attribute])*);
     };

@@ -5,6 +5,7 @@ mod history;
 mod opening;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod premises;
 #[cfg(feature = "runs")]
 mod runs;
 mod sqlite;

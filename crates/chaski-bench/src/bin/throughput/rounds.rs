@@ -27,7 +27,7 @@ impl<'a> Rounds<'a> {
     pub(crate) fn add(&mut self, measured: &Measured) {
         let millis = || measured.sample.latencies.iter().map(|it| f64::from(*it) / 1e3);
         let [p50_ms, p99_ms] = [0.5, 0.99].map(|fraction| quantile(millis(), fraction));
-        let (per_second, peak_mb) = (measured.per_second(), measured.peak_mb);
+        let (per_second, peak_mb) = (measured.sample.per_second(), measured.peak_mb);
         self.figures.push(Figures { per_second, p50_ms, p99_ms, peak_mb });
     }
 

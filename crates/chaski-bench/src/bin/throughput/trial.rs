@@ -53,12 +53,6 @@ pub(crate) struct Measured {
     pub(crate) peak_mb: Option<f64>,
 }
 
-impl Measured {
-    pub(crate) fn per_second(&self) -> f64 {
-        self.sample.latencies.len() as f64 / self.sample.elapsed.as_secs_f64()
-    }
-}
-
 impl Trial {
     /// Runs the trial in this many processes at once.
     pub(crate) fn run(&self, processes: usize, parent: &Path) -> Result<Measured> {

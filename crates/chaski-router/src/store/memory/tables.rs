@@ -13,7 +13,7 @@ use crate::{
     Address, MessageId, Timestamp,
     store::{
         Changes, Envelope, Fingerprint, Found, LeaseRecord, NameKey, NameRecord, Now, Outcome,
-        Premise, Query, SessionRecord, Settings, Snapshot, Wants,
+        Query, SessionRecord, Settings, Snapshot, Wants,
     },
 };
 
@@ -21,7 +21,6 @@ use crate::{
 pub(super) struct Tables {
     /// One for each connection, to tell it of the others' commits.
     pub(super) watches: Vec<watch::Sender<()>>,
-    pub(super) writes: u64,
     pub(super) settings: Settings,
     pub(super) events: Events,
     leases: BTreeMap<i64, LeaseRecord>,
@@ -80,13 +79,6 @@ impl Tables {
         snapshot.fingerprints.extend(sent);
         snapshot.found.extend(wants.queries().map(|query| self.find(query, now.time)));
         snapshot
-    }
-
-    /// Whether there is a message or a fingerprint that `premise` takes for new.
-    pub(super) fn has_any_new(&self, premise: &Premise) -> bool {
-        let mut sent = premise.new_fingerprints.iter().filter_map(|it| self.fingerprints.get(it));
-        sent.any(|at| premise.is_repeat(*at))
-            || premise.new_messages.iter().any(|id| self.messages.contains_key(id))
     }
 
     pub(super) fn envelope(&self, id: &MessageId) -> Option<Envelope> {
@@ -174,7 +166,6 @@ impl Tables {
     }
 
     pub(super) fn write(&mut self, changes: Changes, now: Timestamp) {
-        self.writes += 1;
         if let Some(settings) = changes.settings {
             self.settings = settings;
         }

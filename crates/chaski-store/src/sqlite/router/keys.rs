@@ -3,7 +3,7 @@
 //! That spares SQLite reading and sorting them again, as the trigger does for a tail that is not all
 //! this connection's own.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt::Display, hash::Hash};
 
 use chaski_router::{Address, MessageId, store::Envelope};
 use foldhash::HashMap;
@@ -14,19 +14,29 @@ use crate::sqlite::script::{Script, json};
 const KEY_BLOCK_BITS: u32 = 13;
 const TIME_BLOCK_BITS: u32 = 10;
 
-#[derive(PartialEq, Eq, Hash)]
-enum Key {
-    From(Address),
-    To(Address),
-    ReplyTo(MessageId),
-}
-
 #[derive(Default)]
 pub(super) struct Keys {
     /// The seqs that it has, after the first and up to the second.
     covers: (i64, i64),
-    seqs: HashMap<Key, Vec<i64>>,
+    from: HashMap<Address, Vec<i64>>,
+    to: HashMap<Address, Vec<i64>>,
+    reply_to: HashMap<MessageId, Vec<i64>>,
     times: BTreeMap<i64, (i64, i64)>,
+}
+
+fn note<K: Clone + Eq + Hash>(seqs: &mut HashMap<K, Vec<i64>>, value: Option<&K>, seq: i64) {
+    let Some(value) = value else { return };
+    match seqs.get_mut(value) {
+        Some(known) => known.push(seq),
+        None => drop(seqs.insert(value.clone(), vec![seq])),
+    }
+}
+
+fn named(
+    field: &str,
+    seqs: HashMap<impl Display, Vec<i64>>,
+) -> impl Iterator<Item = (String, Vec<i64>)> {
+    seqs.into_iter().map(move |(value, seqs)| (format!("{field} {value}"), seqs))
 }
 
 impl Keys {
@@ -35,13 +45,9 @@ impl Keys {
             *self = Self { covers: (seq - 1, seq), ..Self::default() };
         }
         self.covers.1 = seq;
-        let (from, to) = (Key::From(envelope.sender().clone()), envelope.receiver().cloned());
-        for key in [Some(from), to.map(Key::To), envelope.reply_to().map(Key::ReplyTo)]
-            .into_iter()
-            .flatten()
-        {
-            self.seqs.entry(key).or_default().push(seq);
-        }
+        note(&mut self.from, Some(envelope.sender()), seq);
+        note(&mut self.to, envelope.receiver(), seq);
+        note(&mut self.reply_to, envelope.reply_to().as_ref(), seq);
         let at = envelope.sent_at().as_millis();
         let times = self.times.entry(seq >> TIME_BLOCK_BITS).or_insert((at, at));
         *times = (times.0.min(at), times.1.max(at));
@@ -54,12 +60,10 @@ impl Keys {
                 values.add(after).add(through);
             });
         }
-        let text = |key| match key {
-            Key::From(sender) => format!("from {sender}"),
-            Key::To(receiver) => format!("to {receiver}"),
-            Key::ReplyTo(id) => format!("reply_to {id}"),
-        };
-        let mut keys: Vec<_> = self.seqs.into_iter().map(|(key, seqs)| (text(key), seqs)).collect();
+        let mut keys: Vec<_> = (named("from", self.from))
+            .chain(named("to", self.to))
+            .chain(named("reply_to", self.reply_to))
+            .collect();
         keys.sort_unstable();
         let rows = keys.iter().flat_map(|(key, seqs)| {
             seqs.chunk_by(|a, b| a >> KEY_BLOCK_BITS == b >> KEY_BLOCK_BITS)

@@ -24,6 +24,8 @@ use super::{
 use crate::{contract::Place, numbered, pair};
 
 const SECOND: Duration = Duration::from_secs(1);
+/// A transaction of one statement carries the settings that it checks.
+const ONE_STATEMENT: &str = "generation_floor";
 
 /// Does the work, which must take a number of seconds in this range.
 async fn taking<T>(seconds: Range<u32>, work: impl Future<Output = T>) -> T {
@@ -46,13 +48,18 @@ fn closed_port() -> (TcpSocket, u16) {
 async fn a_commit_whose_answer_is_lost_is_settled_and_not_repeated() {
     let (relay, (place, _)) = (Relay::start(Door::Open).await, place());
     let (router, a, b) = pair(place.options.open(relay.url()).await.unwrap()).await;
-    for (n, cut) in [Fault::CutBefore, Fault::CutAfter].into_iter().enumerate() {
-        relay.on("COMMIT;", cut);
-        let receipt = a.send(numbered(n)).await.unwrap();
-        assert_eq!((receipt.status, receipt.replayed), (ReceiptStatus::Queued, false));
+    for cut in [Fault::CutBefore, Fault::CutAfter] {
+        relay.on(ONE_STATEMENT, cut);
+        let sent = a.send(Outgoing::to("session:b", format!("{cut:?}"))).await.unwrap();
         assert!(relay.has_struck());
+        relay.on("COMMIT;", cut);
+        let to_all = Outgoing::broadcast(Audience::All, format!("{cut:?} again"));
+        for receipt in [sent, a.broadcast(to_all).await.unwrap().remove(0)] {
+            assert_eq!((receipt.status, receipt.replayed), (ReceiptStatus::Queued, false));
+        }
+        assert!(relay.has_struck());
+        assert_eq!(b.receive(Receive::new()).await.unwrap().messages().len(), 2);
     }
-    assert_eq!(b.receive(Receive::new().wait(SECOND * 60)).await.unwrap().messages().len(), 2);
     router.shutdown().await.unwrap();
 }
 
@@ -79,7 +86,12 @@ async fn opening_waits_five_seconds_for_an_absent_server_and_longer_for_one_that
 #[tokio::test]
 #[ignore = "needs CHASKI_TEST_POSTGRES"]
 async fn the_host_that_can_be_written_is_found_and_followed() {
-    for (words, fault) in [("COMMIT;", Fault::Blackout), ("BEGIN;", Fault::Demote)] {
+    for (words, fault) in [
+        ("COMMIT;", Fault::Blackout),
+        ("BEGIN;", Fault::Demote),
+        (ONE_STATEMENT, Fault::Blackout),
+        (ONE_STATEMENT, Fault::Demote),
+    ] {
         let ((_socket, closed), (place, _)) = (closed_port(), place());
         let (old, new) = (Relay::start(Door::Open).await, Relay::start(Door::ReadOnly).await);
         let url = url_through(&[closed, new.port, old.port]) + "&connect_timeout=2";
@@ -88,7 +100,14 @@ async fn the_host_that_can_be_written_is_found_and_followed() {
         assert!(new.connections.load(SeqCst) > 0);
         old.on(words, fault);
         new.set_door(Door::Open);
-        assert!(!taking(0..12, a.send(numbered(0))).await.unwrap().replayed);
+        let sent = match words {
+            ONE_STATEMENT => taking(0..12, a.send(numbered(0))).await.unwrap(),
+            _ => taking(0..12, a.broadcast(Outgoing::broadcast(Audience::All, "hi")))
+                .await
+                .unwrap()
+                .remove(0),
+        };
+        assert!(!sent.replayed);
         assert!(old.has_struck());
         assert_eq!(b.receive(Receive::new()).await.unwrap().messages().len(), 1);
     }

@@ -30,7 +30,7 @@ pub(super) enum Door {
 }
 
 /// What happens to the next connection that sends certain words.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Fault {
     CutBefore,
     CutAfter,

@@ -96,7 +96,7 @@ impl Relay {
         let mut state = self.state();
         let fault = state.fault.filter(|fault| match fault.step {
             Step::Number(number) => number == state.steps,
-            Step::Commit => request.windows(7).any(|it| it == b"COMMIT;"),
+            Step::Commit => chaski_faults::postgres::is_commit(request),
         });
         state.steps += 1;
         state.is_silent = fault.is_some();

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use chaski_conformance::{Case, Judge, Stop};
-use chaski_router::{Outgoing, ReceiptStatus, Receive};
+use chaski_router::{Audience, Outgoing, ReceiptStatus, Receive};
 use chaski_store::SqlStore;
 use tokio::task::JoinSet;
 
@@ -21,7 +21,10 @@ pub(super) struct World(pub(super) Throwaway);
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Call {
     Open,
+    /// One statement is its whole transaction.
     Send,
+    /// It begins, loads, writes and commits.
+    Broadcast,
 }
 
 pub(super) fn case() -> Case {
@@ -41,11 +44,11 @@ async fn silent_at_each_step(judge: &Judge, World(server): World) -> Result<(), 
         Ok::<_, Stop>(Trial { judge: judge.clone(), relay, url, call, fault })
     };
     let mut trials = JoinSet::new();
-    for call in [Call::Open, Call::Send] {
+    for call in [Call::Open, Call::Send, Call::Broadcast] {
         let count = trial(call, None).await?.run().await?;
-        judge.holds("the call takes several steps", count > 3, count)?;
+        judge.holds("the call takes its steps", count > 3 || call == Call::Send, count)?;
         let steps =
-            (0..count).map(Step::Number).chain((call == Call::Send).then_some(Step::Commit));
+            (0..count).map(Step::Number).chain((call != Call::Open).then_some(Step::Commit));
         for step in steps {
             for arrives in [false, true] {
                 trials.spawn(trial(call, Some(Fault { step, arrives })).await?.run());
@@ -71,9 +74,16 @@ impl Trial {
         let opening = SqlStore::options().patience(PATIENCE).open(&self.url);
         let (store, opening_steps) = self.during(Call::Open, opening).await?;
         let (router, a, b) = pair(store?).await?;
-        let (sent, sending_steps) =
-            self.during(Call::Send, a.send(Outgoing::to("session:b", "hello").key("key"))).await?;
-        let (sent, delivery) = (sent?, b.receive(Receive::new()).await?);
+        let (sent, sending_steps) = if self.call == Call::Broadcast {
+            let to_b = Outgoing::broadcast(Audience::List(vec!["session:b".into()]), "hello");
+            let (sent, steps) = self.during(Call::Broadcast, a.broadcast(to_b.key("key"))).await?;
+            (sent?.remove(0), steps)
+        } else {
+            let to_b = Outgoing::to("session:b", "hello").key("key");
+            let (sent, steps) = self.during(Call::Send, a.send(to_b)).await?;
+            (sent?, steps)
+        };
+        let delivery = b.receive(Receive::new()).await?;
         let ids: Vec<_> = delivery.messages().iter().map(|message| message.id()).collect();
         self.judge.equal(
             &format!("the receipt and the mail after {:?} in {:?}", self.fault, self.call),
@@ -100,7 +110,8 @@ impl Trial {
         let what = format!("{call:?} with {:?}", self.fault);
         self.judge.holds(&format!("{what} ends within the patience"), took < PATIENCE, took)?;
         // The rehearsal's count may include a tick of the router, so a late step may not come.
-        if self.fault.is_some_and(|fault| !matches!(fault.step, Step::Number(4..))) {
+        let sure = if call == Call::Send { 1 } else { 4 };
+        if self.fault.is_some_and(|it| !matches!(it.step, Step::Number(step) if step >= sure)) {
             self.judge.equal(&format!("whether {what} met silence"), state.is_silent, true)?;
         }
         Ok((result, state.steps))
