@@ -3,28 +3,22 @@
 //! Two stores get 200 and 20,000 live sessions, each as a hook leaves one. Each call is then timed
 //! on both in turn.
 
-use std::{
-    error::Error,
-    io::{BufRead, BufReader, Write},
-    path::Path,
-    process::{Child, Command, Stdio},
-    time::{Duration, Instant},
-};
+mod support;
+
+use std::path::Path;
 
 use chaski_router::{Address, PermissionClass, Registration, Router};
 use chaski_store::SqlStore;
-use serde_json::{Value, json};
+use serde_json::json;
+use support::{Outcome, hook, start, tool};
 use tokio::task::JoinSet;
-
-type Outcome<T> = Result<T, Box<dyn Error>>;
 
 const SIZES: [usize; 2] = [200, 20_000];
 const ROUNDS: usize = 199;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Outcome<()> {
-    // `cargo test --all-targets` runs this too, without the flag.
-    if !std::env::args().any(|argument| argument == "--bench") {
+    if !support::is_wanted() {
         return Ok(());
     }
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
@@ -68,35 +62,4 @@ async fn fill(store: &Path, size: usize) -> Outcome<()> {
     }
     registrations.join_all().await.into_iter().collect::<Result<(), _>>()?;
     Ok(router.shutdown().await?)
-}
-
-fn start(store: &Path, arguments: &[&str]) -> Outcome<Child> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_chaski"));
-    command.args(arguments).env_clear().env("CHASKI_STORE", store);
-    Ok(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?)
-}
-
-fn hook(store: &Path, name: &str) -> Outcome<Duration> {
-    let event = json!({"session_id": "own", "hook_event_name": name, "cwd": "/own", "permission_mode": "default"});
-    let started = Instant::now();
-    let mut child = start(store, &["hook", "claude"])?;
-    child.stdin.take().ok_or("no stdin")?.write_all(event.to_string().as_bytes())?;
-    // A hook that fails exits 0 too, and says so.
-    assert_eq!(String::from_utf8(child.wait_with_output()?.stdout)?, "");
-    Ok(started.elapsed())
-}
-
-fn tool(server: &mut Child, name: &str, arguments: Value) -> Outcome<Duration> {
-    let meta = json!({
-        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientInfo": {"name": "bench", "version": "1"},
-        "io.modelcontextprotocol/clientCapabilities": {},
-    });
-    let params = json!({"name": name, "arguments": arguments, "_meta": meta});
-    let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-    let (started, mut line) = (Instant::now(), String::new());
-    server.stdin.as_mut().ok_or("no stdin")?.write_all(format!("{request}\n").as_bytes())?;
-    BufReader::new(server.stdout.as_mut().ok_or("no stdout")?).read_line(&mut line)?;
-    assert!(line.contains(r#""isError":false"#), "{line}");
-    Ok(started.elapsed())
 }

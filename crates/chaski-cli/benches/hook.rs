@@ -3,8 +3,9 @@
 //! `cargo bench -p chaski-cli --bench hook` fills a store with 1,000,000 delivered messages, or as many as
 //! `CHASKI_BENCH_MESSAGES` says, and then starts the two commands in turn.
 
+mod support;
+
 use std::{
-    error::Error,
     io::Write,
     path::Path,
     process::{Command, Stdio},
@@ -15,9 +16,8 @@ use chaski_router::{
     Address, Outgoing, PermissionClass, ReceiptStatus, Receive, Registration, Router,
 };
 use chaski_store::SqlStore;
+use support::Outcome;
 use tokio::task::JoinSet;
-
-type Outcome<T> = Result<T, Box<dyn Error>>;
 
 const ROUNDS: usize = 500;
 const RECEIVERS: usize = 20;
@@ -28,8 +28,7 @@ const EVENT: &str = r#"{"session_id": "0", "hook_event_name": "PostToolUse", "cw
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Outcome<()> {
-    // `cargo test --all-targets` runs this too, without the flag.
-    if !std::env::args().any(|argument| argument == "--bench") {
+    if !support::is_wanted() {
         return Ok(());
     }
     let messages = std::env::var("CHASKI_BENCH_MESSAGES").map_or(Ok(1_000_000), |it| it.parse())?;
