@@ -78,19 +78,25 @@ impl Link {
         if self.held.is_some() {
             return Ok(false);
         }
-        self.lock().await?;
+        self.follow_lock_files().await?;
+        let (started, lock) = (Instant::now(), self.lock.as_mut().ok_or_else(opened_read_only)?);
+        self.held = Some(lock.acquire(self.options.patience).await?);
+        self.prepare_to_write(started.elapsed()).await?;
         self.open(
             "BEGIN IMMEDIATE; PRAGMA data_version; PRAGMA schema_version; PRAGMA user_version",
         )
         .await
     }
 
-    /// Takes the lock alone, unless the signal shows that another connection was the last to commit.
-    /// The script must then begin the transaction, and check the [`data_version`](Self::data_version).
+    /// Takes the lock alone, if it is free and the signal shows that this connection was the last to
+    /// commit. The script must then begin the transaction, and check the
+    /// [`data_version`](Self::data_version).
     pub(super) async fn lock_if_undisturbed(&mut self) -> Result<bool> {
-        if self.signal.is_own() {
-            self.lock().await?;
-            self.held.take_if(|_| !self.signal.is_own());
+        self.follow_lock_files().await?;
+        let held = self.lock.as_ref().and_then(|lock| lock.try_at_once().ok());
+        self.held = held.filter(|_| self.signal.is_own());
+        if self.held.is_some() {
+            self.prepare_to_write(Duration::ZERO).await?;
         }
         Ok(self.held.is_some())
     }
@@ -104,12 +110,9 @@ impl Link {
         self.data_version
     }
 
-    async fn lock(&mut self) -> Result<()> {
-        self.follow_lock_files().await?;
-        let (started, lock) = (Instant::now(), self.lock.as_mut().ok_or_else(opened_read_only)?);
-        self.held = Some(lock.acquire(self.options.patience).await?);
+    async fn prepare_to_write(&mut self, waited: Duration) -> Result<()> {
         self.connection.check().await?;
-        self.leave_to_sqlite(self.options.patience.saturating_sub(started.elapsed())).await
+        self.leave_to_sqlite(self.options.patience.saturating_sub(waited)).await
     }
 
     /// Like [`begin`](Self::begin), for a transaction that takes no lock. End it with a rollback.

@@ -95,7 +95,7 @@ impl FileLock {
         result.map_err(busy)?.map_err(|cause| error::file(&self.names[0].0, cause))
     }
 
-    fn try_at_once(&self) -> std::result::Result<Held, TryLockError> {
+    pub(super) fn try_at_once(&self) -> std::result::Result<Held, TryLockError> {
         if self.files.request().is_some() {
             return Err(TryLockError::WouldBlock);
         }

@@ -88,7 +88,7 @@ async fn opening_waits_five_seconds_for_an_absent_server_and_longer_for_one_that
 async fn the_host_that_can_be_written_is_found_and_followed() {
     for (words, fault) in [
         ("COMMIT;", Fault::Blackout),
-        ("BEGIN;", Fault::Demote),
+        ("BEGIN ISOLATION LEVEL READ COMMITTED", Fault::Demote),
         (ONE_STATEMENT, Fault::Blackout),
         (ONE_STATEMENT, Fault::Demote),
     ] {
