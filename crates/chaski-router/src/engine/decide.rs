@@ -129,7 +129,9 @@ fn run(view: &mut View<'_>, memory: &Memory<'_>, command: &mut Command) -> Decis
     match command {
         Command::Send { request, .. } => Decision::Receipt(send::send(view, request), false),
         Command::Wait { id, .. } => Decision::Receipt(reads::find(view, *id), false),
-        Command::GiveUp { id, .. } => look_again(view, memory.waiters.receipt(*id)),
+        Command::GiveUp { id, .. } => {
+            Decision::Updates(find_again(view, memory.waiters.receipt(*id)))
+        }
         Command::Receive { reply, .. } if reply.is_closed() => Decision::Nothing,
         Command::Receive { caller, options, .. } => {
             Decision::Picked(pull::receive(view, caller, options))
@@ -139,7 +141,11 @@ fn run(view: &mut View<'_>, memory: &Memory<'_>, command: &mut Command) -> Decis
             if handed.answer != Ok(Answer::Busy) {
                 return Decision::Nothing;
             }
-            look_again(view, handed.ids.iter().filter_map(|id| memory.waiters.receipt(*id)))
+            // If its claim never committed, a retry of the send may by now await another call.
+            let receipts = handed.ids.iter().filter_map(|id| memory.waiters.receipt(*id));
+            let mut updates = find_again(view, receipts);
+            updates.retain(|(_, update)| !update.as_ref().is_ok_and(|it| it.is_awaited(view)));
+            Decision::Updates(updates)
         }
         Command::Tick { tick, .. } => self::tick(view, memory, *tick),
         Command::Job(job) => {
@@ -155,16 +161,15 @@ fn tick(view: &mut View<'_>, memory: &Memory<'_>, tick: Tick) -> Decision {
     let _ = owners::revisit(view, &memory.to_revisit[..memory.to_revisit.len().min(REVISIT_PAGE)]);
     let elsewhere = |to: &Address| tick.thorough || !memory.calls.has_adapter(to);
     let receipts = memory.waiters.receipts();
-    look_again(view, receipts.filter(|receipt| receipt.to.as_ref().is_none_or(elsewhere)))
+    let receipts = receipts.filter(|receipt| receipt.to.as_ref().is_none_or(elsewhere));
+    Decision::Updates(find_again(view, receipts))
 }
 
-fn look_again<'a>(
+fn find_again<'a>(
     view: &mut View<'_>,
     receipts: impl IntoIterator<Item = &'a Receipt>,
-) -> Decision {
-    let updates =
-        receipts.into_iter().map(|receipt| (receipt.id, reads::find_again(view, receipt)));
-    Decision::Updates(updates.collect())
+) -> Vec<(MessageId, Rule<Located>)> {
+    receipts.into_iter().map(|receipt| (receipt.id, reads::find_again(view, receipt))).collect()
 }
 
 fn handed_ids<'a>(

@@ -31,8 +31,13 @@ impl Located {
         {
             self.receipt.show_outcome(outcome);
         }
-        (!self.receipt.replayed || view.is_new(id))
-            && mailbox.queued(id).is_some_and(|item| item.awaited)
+        (!self.receipt.replayed || view.is_new(id)) && self.is_awaited(view)
+    }
+
+    /// Whether its sender is to hear the result of an adapter call, in place of a notice.
+    pub(crate) fn is_awaited(&self, view: &View<'_>) -> bool {
+        let item = self.waits_in.and_then(|slot| view[slot].mailbox.queued(self.receipt.id));
+        item.is_some_and(|item| item.awaited)
     }
 }
 
