@@ -8,22 +8,15 @@ use tokio::time::{self, Instant};
 
 use super::{Folder, failure};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+/// In real time: a virtual clock would leap ahead whenever SQLite's thread is at work.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 type Call = (&'static str, Option<StoreErrorKind>, Duration);
 
 pub(super) async fn one_deadline(judge: &Judge, folder: Folder) -> Result<(), Stop> {
-    // Virtual time needs a runtime of its own.
-    let calls = tokio::task::spawn_blocking(move || {
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(calls(folder))
-    });
-    for (call, failure, took) in calls.await?? {
+    for (call, failure, took) in calls(folder).await? {
         judge.equal(call, failure, Some(StoreErrorKind::Busy))?;
-        judge.holds(
-            &format!("{call} ends within the patience"),
-            took < PATIENCE * 11 / 10,
-            took,
-        )?;
+        judge.holds(&format!("{call} ends within the patience"), took < PATIENCE * 3 / 2, took)?;
     }
     Ok(())
 }
@@ -40,7 +33,6 @@ async fn calls(folder: Folder) -> Result<Vec<Call>, Stop> {
         }
     })
     .await?;
-    time::pause();
 
     let send = async |name, after| {
         time::sleep(after).await;
@@ -48,11 +40,12 @@ async fn calls(folder: Folder) -> Result<Vec<Call>, Stop> {
     };
     let (first, second) =
         tokio::join!(send("a send", Duration::ZERO), send("a send behind it", PATIENCE / 4));
-    // Virtual time runs on while a connection closes, for as long as another router has timers.
-    let shutdown = timed("a shutdown", async { failure(router.shutdown().await) }).await;
     // A start takes the lock only if it has something to write, such as a node's lease.
     let starting = Router::builder().node("late").start(unstarted);
-    let start = timed("a start", async { failure(starting.await) }).await;
+    let (shutdown, start) = tokio::join!(
+        timed("a shutdown", async { failure(router.shutdown().await) }),
+        timed("a start", async { failure(starting.await) }),
+    );
     Ok(vec![first, second, start, shutdown])
 }
 
