@@ -1,7 +1,7 @@
 //! A history's connection. Each call runs as a task of its own, so that a caller who stalls or
 //! leaves keeps nothing open.
 
-use std::sync::Arc;
+use std::{panic::RefUnwindSafe, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use tokio::{
@@ -17,6 +17,9 @@ use crate::{
 type Reading<'a, T> = BoxFuture<'a, Result<Option<T>, StoreError>>;
 
 pub(super) struct Line(Arc<Mutex<State>>);
+
+// Hosts may hold a router across `catch_unwind`. No caller's code runs while the state is locked.
+impl RefUnwindSafe for Line {}
 
 struct State {
     /// `None` once it is closed.
