@@ -150,9 +150,11 @@ impl World {
 
     /// Lifts the order from all mail so far for `receiver`, as an abandoned pull may have had it.
     pub(super) fn excuse_all(&self, receiver: &Address) {
-        let State { sends, ledger, .. } = &mut *self.state();
-        let affected = sends.iter().filter(|sent| sent.to == *receiver);
-        ledger.extend(affected.map(|sent| Event(sent.id, Fact::Excused)));
+        let ledger = &mut self.state().ledger;
+        let affected =
+            ledger.iter().filter(|it| matches!(&it.1, Fact::Attempted(to) if to == receiver));
+        let excuses: Vec<_> = affected.map(|it| Event(it.0, Fact::Excused)).collect();
+        ledger.extend(excuses);
     }
 
     pub(super) fn find(&self, finding: impl Into<String>) {
