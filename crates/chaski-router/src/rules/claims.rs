@@ -99,8 +99,7 @@ pub(super) fn claim(
     }
     // An earlier claim can no longer undo its part of the chain without undoing this one's.
     mailbox.claims.iter_mut().for_each(|claim| claim.chain_before = None);
-    let chain_before = (depth > before.depth).then_some(before);
-    mailbox.claims.push(Claim { token, deadline, chain_before, push, note });
+    mailbox.claims.push(Claim { token, deadline, chain_before: Some(before), push, note });
     mailbox.chain = Some(Chain { depth, at: now });
     mailbox.wake_requested = false;
 }

@@ -1,12 +1,12 @@
 //! Agents that would talk for ever.
 
-use chaski_router::{Inbound, Message, Outgoing, ReceiptStatus, Status, Update};
+use chaski_router::{Inbound, Message, Outgoing, ReceiptStatus, Receive, Status, Update};
 use futures_util::future::try_join_all;
 
 use super::support::{MINUTE, Outcome, SECOND, TICK};
 use crate::{
     Case,
-    messaging::scene::{Scene, case},
+    messaging::scene::{Scene, case, host_case},
 };
 
 pub(super) fn cases() -> Vec<Case> {
@@ -30,6 +30,11 @@ pub(super) fn cases() -> Vec<Case> {
             "Depth survives a restart and resets after ten quiet minutes; a host can lift the \
              limit.",
             depth,
+        ),
+        host_case(
+            "loop.put-back",
+            "Mail that is put back unseen neither deepens a chain nor delays its reset.",
+            put_back,
         ),
         case("loop.notices", "A loop that is driven by idle notices is stopped too.", notices),
     ]
@@ -120,6 +125,23 @@ async fn depth(s: &mut Scene) -> Outcome {
     s.refuses("a send at the limit", &a.say("b", "deep").await?, "refused/chain_limit")?;
     s.set_limits(|limits| limits.chain_depth = None).await?;
     s.is("the same with the limit off", &a.say("b", "deep").await?, "queued")
+}
+
+async fn put_back(s: &mut Scene) -> Outcome {
+    s.set_limits(|limits| limits.chain_depth = Some(1)).await?;
+    let (a, b) = (s.agent("a").await?, s.agent("b").await?);
+    let look_away = async || b.put_back(&b.receive(Receive::new()).await?).await;
+    a.say("b", "first").await?;
+    look_away().await?;
+    s.allows("a send after mail was put back", &b.say("a", "unprompted").await?, "queued")?;
+    b.read().await?;
+
+    a.say("b", "no deeper").await?;
+    s.clock().advance(10 * MINUTE - TICK);
+    look_away().await?;
+    s.refuses("a send inside ten minutes", &b.say("a", "early").await?, "refused/chain_limit")?;
+    s.clock().advance(TICK);
+    s.is("one ten minutes after it last read mail", &b.say("a", "rested").await?, "queued")
 }
 
 async fn notices(s: &mut Scene) -> Outcome {
