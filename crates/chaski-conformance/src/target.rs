@@ -35,11 +35,11 @@ impl Target {
         }
     }
 
-    /// The column `none`, for cases that need no store. It offers `()`. A run that is not given
+    /// The column `none`, for cases that depend on no store. It offers `()`. A run that is not given
     /// this column adds it.
     #[doc(hidden)]
     pub fn none() -> Self {
-        Self::new(NONE, "Rows that need no store. Each runs once.")
+        Self::new(NONE, "Rows that do not depend on a store. Each runs once.")
             .offers(async || Ok(()))
             .offers(async || Ok(crate::suites::selection::World::product()))
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod agent;
 pub(crate) mod kill_target;
+pub(crate) mod line;
 pub(crate) mod model_calls;
 pub(crate) mod node;
 pub(crate) mod probe;

@@ -7,8 +7,8 @@ use std::{
 };
 
 use chaski_router::{
-    Address, Answer, Limits, ManualClock, MessageId, PermissionClass, Receipt, Registration,
-    Router, Status,
+    Address, Answer, Limits, ManualClock, MemoryStore, MessageId, PermissionClass, Receipt,
+    Registration, Router, Status,
 };
 use tokio::{sync::oneshot, task::JoinHandle, time::Instant};
 
@@ -49,6 +49,20 @@ pub(crate) fn host_case(
     case(id, obligation, async move |s: &mut Scene| match s.world.model_calls {
         Some(_) => Err(Stop::not_applicable(ONLY_A_HOST)),
         None => body(s).await,
+    })
+}
+
+/// As [`case`], for what the router does whatever its store. It runs once, on a store in memory.
+#[track_caller]
+pub(crate) fn router_case(
+    id: &'static str,
+    obligation: &'static str,
+    body: impl AsyncFn(&mut Scene) -> Result<(), Stop> + Copy + Send + Sync + 'static,
+) -> Case {
+    Case::new(id, obligation, async move |judge: &Judge, ()| {
+        let clock = ManualClock::new();
+        let world = MessagingWorld::new(clock.clone(), MemoryStore::with_clock(clock));
+        body(&mut Scene::open(judge.clone(), world).await?).await
     })
 }
 

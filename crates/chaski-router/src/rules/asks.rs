@@ -126,7 +126,7 @@ fn own_ask<'a>(mailbox: &'a Mailbox, question: &Receipt) -> Option<&'a Asking> {
     mailbox.asking(question.id).filter(|_| question.code != Some(Code::KeyReused))
 }
 
-/// Renews each reservation that is half spent.
+/// Renews each reservation that is more than half spent.
 fn keep_waiting(view: &mut View<'_>, slot: Slot, questions: &[Receipt]) {
     let soon = view.now + view.limits.lease / 2;
     for Receipt { id, .. } in questions {

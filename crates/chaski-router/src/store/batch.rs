@@ -209,7 +209,8 @@ impl Snapshot {
     }
 }
 
-/// What to write, in the order of the fields. A record replaces the one with its key.
+/// What to write, in the order of the fields. A record replaces the one with its key. No lease,
+/// session or name is written twice.
 ///
 /// Any field that a later release adds will be safe to ignore.
 #[derive(Debug, Clone, Default)]

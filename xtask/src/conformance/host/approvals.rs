@@ -1,5 +1,7 @@
 //! A model's call that needs a person.
 
+use std::time::Duration;
+
 use chaski_conformance::{Case, Judge, Stop};
 use chaski_host::{Host, Member, Turn};
 use chaski_router::Receive;
@@ -9,6 +11,7 @@ use serde_json::{Value, json};
 use super::scene::{APPROVAL_LIFETIME, World, begin, call_as, join, registration};
 
 const PENDING: &str = "approval_pending";
+const DAY: Duration = Duration::from_secs(86_400);
 
 pub(super) fn cases() -> Vec<Case> {
     vec![
@@ -23,6 +26,11 @@ pub(super) fn cases() -> Vec<Case> {
             "A model that repeats a denied call asks nobody again until that approval would have \
              expired.",
             denial_stands,
+        ),
+        Case::new(
+            "host.repeat-late",
+            "A model that repeats a call after its run has ended is told that the run has ended.",
+            repeat_late,
         ),
         Case::new(
             "host.told-once",
@@ -90,6 +98,21 @@ async fn denial_stands(judge: &Judge, world: World) -> Result<(), Stop> {
     world.clock.advance(APPROVAL_LIFETIME);
     judge.control("a repeat much later", world.call(&turn, "pay", sum(5)).await?, PENDING)?;
     judge.equal("the effects", world.fired(), 0)?;
+    Ok(host.shutdown().await?)
+}
+
+async fn repeat_late(judge: &Judge, world: World) -> Result<(), Stop> {
+    let (host, lead) = start(&world).await?;
+    let turn = begin(&lead).await?;
+    world.call(&turn, "pay", sum(5)).await?;
+    host.runs().deny(only_pending(judge, &host).await?, "ann").await?;
+    judge.control("a repeat", world.call(&turn, "pay", sum(5)).await?, "approval_denied")?;
+    lead.run().cancel().await?;
+    let late = world.call(&turn, "pay", sum(5)).await?;
+    judge.refusal("one after the run was cancelled", late, "run_cancelled")?;
+    world.clock.advance(DAY);
+    let later = world.call(&turn, "pay", sum(5)).await?;
+    judge.refusal("one after its turn expired too", later, "run_cancelled")?;
     Ok(host.shutdown().await?)
 }
 

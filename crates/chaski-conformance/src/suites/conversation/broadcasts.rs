@@ -8,7 +8,7 @@ use crate::{
     messaging::{
         PATIENCE,
         agent::outcome,
-        node::Fault,
+        line::Fault,
         probe::Probe,
         scene::{Scene, child, host_case, named},
     },

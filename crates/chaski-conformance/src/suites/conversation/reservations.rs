@@ -18,6 +18,11 @@ pub(super) fn cases() -> Vec<Case> {
             reservation,
         ),
         host_case(
+            "ask.renewal",
+            "A caller who waits renews its hold on a reply only once over half of a lease has passed.",
+            renewal,
+        ),
+        host_case(
             "ask.dropped",
             "An ask whose future is dropped keeps no reply back, and strands none.",
             dropped,
@@ -45,6 +50,29 @@ async fn reservation(s: &mut Scene) -> Outcome {
     s.clock().advance(TICK);
     s.is("the reply after it", &s.wait(answer.id).await?, "delivered")?;
     s.lists("the adapter's turns", probe.seen().turns(), &["quiet+here"])
+}
+
+async fn renewal(s: &mut Scene) -> Outcome {
+    let worker = s.agent("worker").await?;
+    for (name, waited, expected) in
+        [("half", 15 * SECOND, &["here"][..]), ("over-half", 15 * SECOND + TICK, &[])]
+    {
+        let (lead, peer) = (s.agent(name).await?, s.peer(name).await?);
+        let (remote, nudge) =
+            (s.handle_on(&peer, &lead).await?, s.handle_on(&peer, &worker).await?);
+        let id = Asking::start(&remote, "worker", "there?").await?.id;
+        worker.read().await?;
+        s.clock().advance(waited);
+        nudge.send(Outgoing::to(name, "news")).await?;
+        settle_ask(&remote).await?;
+        peer.crash().await;
+        lead.read().await?;
+        worker.reply(id, "here").await?;
+        s.clock().advance(30 * SECOND - waited);
+        let what = format!("the mail a lease after the ask, if its caller died after {waited:?}");
+        s.lists(&what, lead.inbox().await?, expected)?;
+    }
+    Ok(())
 }
 
 async fn dropped(s: &mut Scene) -> Outcome {

@@ -3,6 +3,7 @@
 mod accounts;
 mod decisions;
 mod doubt;
+mod feed;
 mod once;
 mod records;
 mod states;
@@ -16,6 +17,7 @@ pub(super) fn cases() -> Vec<Case> {
         decisions::cases(),
         states::cases(),
         records::cases(),
+        feed::cases(),
         accounts::cases(),
     ]
     .concat()

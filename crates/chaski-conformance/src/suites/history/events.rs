@@ -11,7 +11,7 @@ use super::{case, describe, events_after};
 use crate::{
     Case, Stop,
     messaging::{
-        node::Fault,
+        line::Fault,
         probe::Step,
         scene::{Scene, child, named, of_class},
     },

@@ -3,7 +3,7 @@
 use chaski_router::{Outgoing, Status, Update};
 use futures_util::future::try_join_all;
 
-use super::support::{Outcome, error_of, numbered};
+use super::support::{Outcome, error_of, numbered, outcomes};
 use crate::{
     Case,
     messaging::scene::{Scene, child, host_case as case, session},
@@ -15,6 +15,11 @@ pub(super) fn cases() -> Vec<Case> {
             "name.departures",
             "A name remembers who knew its last 16 holders to leave; past that it is stale for all.",
             departures,
+        ),
+        case(
+            "name.confirmed",
+            "A sender's last 64 confirmations of reused names stand; an older one is asked again.",
+            confirmed,
         ),
         case(
             "name.bounds",
@@ -50,6 +55,33 @@ async fn departures(s: &mut Scene) -> Outcome {
     s.allows("a stranger's send after 16 left", &early.say("api", "hi").await?, "queued")?;
     leave("last").await?;
     s.refuses("one after 17", &late.say("api", "hi").await?, "refused/stale_name")
+}
+
+async fn confirmed(s: &mut Scene) -> Outcome {
+    let (lead, names) = (s.agent("lead").await?, numbered("worker", 65));
+    let pass_on = async |name: &str| {
+        s.join(session(&format!("old-{name}")).name(name))
+            .await?
+            .set_status(Status::Exited)
+            .await?;
+        s.agent(name).await
+    };
+    let holders = try_join_all(names.iter().map(|name| pass_on(name))).await?;
+    let first_sends = try_join_all(names[..64].iter().map(|name| lead.say(name, "first"))).await?;
+    s.refusal("the first send to each of 64", outcomes(&first_sends), ["refused/stale_name"; 64])?;
+
+    // To confirm one of them again takes no second place.
+    holders[63].update(Update::new().clear_name()).await?;
+    pass_on(&names[63]).await?;
+    s.refuses(
+        "one that changed hands again",
+        &lead.say(&names[63], "?").await?,
+        "refused/stale_name",
+    )?;
+    s.allows("a send to the oldest", &lead.say(&names[0], "second").await?, "queued")?;
+    lead.say(&names[64], "first").await?;
+    s.refuses("the same after a 65th", &lead.say(&names[0], "third").await?, "refused/stale_name")?;
+    s.allows("its repeat", &lead.say(&names[0], "third").await?, "queued")
 }
 
 async fn holders(s: &mut Scene) -> Outcome {

@@ -1,12 +1,14 @@
 //! Sizes, caps and times to live.
 
 use chaski_router::{Inbound, Outgoing, Receive, Status};
-use futures_util::future::try_join_all;
+use futures_util::{FutureExt, future::try_join_all};
 
-use super::support::{DAY, HOUR, MINUTE, Outcome, SECOND, TICK, held_bodies, numbered, outcomes};
+use super::support::{
+    DAY, HOUR, MINUTE, Outcome, SECOND, TICK, error_of, held_bodies, numbered, outcomes,
+};
 use crate::{
     Case, SendCall,
-    messaging::scene::{Scene, case, named},
+    messaging::scene::{Scene, case, named, router_case},
 };
 
 pub(super) fn cases() -> Vec<Case> {
@@ -19,6 +21,11 @@ pub(super) fn cases() -> Vec<Case> {
         ),
         case("limit.body", "An oversized body is refused before anything is resolved.", body)
             .restates("WS17-12"),
+        router_case(
+            "limit.at-once",
+            "A key or a name that no limit could admit is refused with no wait for the store.",
+            at_once,
+        ),
         case(
             "queue.accepted-cap",
             "The 51st waiting message is refused and none is dropped.",
@@ -55,6 +62,18 @@ async fn defaults(s: &mut Scene) -> Outcome {
     )?;
     let windows = [l.rapid_repeat_window, l.idle_subscription, l.retention];
     s.equal("windows", windows, [5 * SECOND, 12 * HOUR, 7 * DAY])
+}
+
+async fn at_once(s: &mut Scene) -> Outcome {
+    let lead = s.agent("lead").await?;
+    let _frozen = s.node.freeze().await;
+    let answers = |chars: usize| {
+        let text = "x".repeat(chars);
+        let sends = [Outgoing::to("worker", "mail").key(&text), Outgoing::to(&text, "mail")];
+        sends.map(|send| lead.send(send).now_or_never().map_or("none yet".into(), error_of))
+    };
+    s.refusal("the answers to a key and a name of 513 characters", answers(513), ["input"; 2])?;
+    s.control("those at 512, which a store may allow", answers(512), ["none yet"; 2])
 }
 
 async fn shared(s: &mut Scene) -> Outcome {

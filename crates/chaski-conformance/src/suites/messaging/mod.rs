@@ -12,13 +12,17 @@ mod directory;
 mod entries;
 mod holds;
 mod idle;
+mod leases;
 mod limits;
 mod loops;
+mod metrics;
 mod policy;
+mod promptness;
 mod pull;
 mod pushes;
 mod receipts;
 mod recovery;
+mod remembered;
 mod render;
 mod repair;
 mod retention;
@@ -45,17 +49,21 @@ pub(super) fn cases() -> Vec<Case> {
         pull::cases(),
         claims::cases(),
         wake::cases(),
+        promptness::cases(),
         receipts::cases(),
         details::cases(),
         idle::cases(),
         render::cases(),
         recovery::cases(),
+        leases::cases(),
         repair::cases(),
         sigkill::cases(),
         retention::cases(),
         crowds::cases(),
         bounds::cases(),
         batches::cases(),
+        remembered::cases(),
+        metrics::cases(),
     ]
     .concat()
 }

@@ -10,7 +10,7 @@ use crate::{
     messaging::{
         PATIENCE,
         agent::outcome,
-        node::Fault,
+        line::Fault,
         scene::{Scene, case, named, of_class},
     },
 };

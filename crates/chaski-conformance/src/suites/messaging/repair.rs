@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use chaski_router::{Error, Inbound, Outgoing, Receive, Router, Settlement, StoreErrorKind};
+use chaski_router::{
+    Error, Inbound, Outgoing, Receive, Router, Settlement, Status, StoreErrorKind,
+};
 
-use super::support::{MINUTE, Outcome, addresses, outcomes, uncertain_ids};
+use super::support::{DAY, MINUTE, Outcome, addresses, error_of, outcomes, uncertain_ids};
 use crate::{
     Case,
     messaging::scene::{Scene, host_case as case, named},
@@ -16,6 +18,11 @@ pub(super) fn cases() -> Vec<Case> {
             "recovery.damaged",
             "A mailbox that cannot be read fails only its own calls, and its mail is uncertain.",
             damaged,
+        ),
+        case(
+            "recovery.damaged-upkeep",
+            "Expiry, recovery and pruning set a damaged session aside, and go on with the others.",
+            upkeep,
         ),
         case(
             "recovery.restored",
@@ -59,6 +66,46 @@ async fn damaged(s: &mut Scene) -> Outcome {
     s.is("one, settled", &s.router().settle(last.id, Settlement::Lost).await?, "refused/lost")?;
     let next = s.agent("spoilt").await?;
     s.holds("its address has a new generation", next.generation() > spoilt.generation(), &*next)
+}
+
+async fn upkeep(s: &mut Scene) -> Outcome {
+    // The call that follows each move of the clock is then the first to meet the damage.
+    s.node.silence_watch();
+    let (lead, peer) = (s.agent("lead").await?, s.peer("peer").await?);
+    let unwanted = s.join_on(&peer, named("unwanted")).await?.address().clone();
+    peer.crash().await;
+    s.node.misread_mailbox(&unwanted);
+    // Its router's lease lapses between the two steps of forgetting it.
+    let busy = lead.clone();
+    let forget = async move {
+        tokio::try_join!(biased; busy.router().forget(&unwanted), busy.set_status(Status::Running))
+    };
+    let (commit, forgotten) = s.node.stall_writing(forget).await?;
+    s.clock().suspend(MINUTE);
+    drop(commit);
+    s.equal("forgetting one as it is set aside", error_of(forgotten.await?), "ok")?;
+
+    let peer = s.peer("another").await?;
+    let (orphan, _) = (s.join_on(&peer, named("orphan")).await?, s.agent("sound").await?);
+    let (retired, sound) = (s.agent("retired").await?, s.agent("gone").await?);
+    retired.set_status(Status::Exited).await?;
+    sound.set_status(Status::Exited).await?;
+    let doubted = lead.send(Outgoing::to("orphan", "brief").ttl(MINUTE)).await?;
+    let expired = lead.send(Outgoing::to("sound", "brief").ttl(MINUTE)).await?;
+    // One batch finds it twice: its router is dead, and its mail is due.
+    peer.crash().await;
+    s.node.misread_mailbox(orphan.address());
+    s.clock().suspend(MINUTE);
+    s.is("mail for a sound session", &lead.status(expired.id).await?, "refused/expired")?;
+    s.equal("what is damaged", s.router().damaged().await?, [orphan.address().clone()])?;
+    s.router().forget(orphan.address()).await?;
+    s.equal("the uncertain mail", uncertain_ids(s).await?, [doubted.id])?;
+
+    s.node.misread_mailbox(retired.address());
+    s.clock().advance(7 * DAY);
+    s.equal("a pruning that meets a damaged session", error_of(s.router().prune().await), "ok")?;
+    s.equal("the sound session beside it", s.router().entry(sound.address()).await?, None)?;
+    s.equal("what is damaged then", s.router().damaged().await?, [retired.address().clone()])
 }
 
 async fn restored(s: &mut Scene) -> Outcome {

@@ -1,19 +1,28 @@
 //! Pruning.
 
 use chaski_router::{Inbound, Receive, Status, Update};
+use futures_util::future::try_join_all;
 
 use super::support::{DAY, Outcome, TICK, numbered};
 use crate::{
     Case,
-    messaging::scene::{Scene, case, named},
+    messaging::scene::{Scene, case, named, router_case},
 };
 
 pub(super) fn cases() -> Vec<Case> {
-    vec![case(
-        "retention.prune",
-        "Pruning bounds the store and keeps all that is unresolved.",
-        prune,
-    )]
+    vec![
+        case(
+            "retention.prune",
+            "Pruning bounds the store and keeps all that is unresolved.",
+            prune,
+        ),
+        case("retention.names", "Names that were pruned hide no suggestion.", names),
+        router_case(
+            "retention.events",
+            "One pruning removes every old event, however many.",
+            events,
+        ),
+    ]
 }
 
 async fn prune(s: &mut Scene) -> Outcome {
@@ -75,4 +84,28 @@ async fn prune(s: &mut Scene) -> Outcome {
     let bodies =
         bodies.map(|kept| kept.map(|message| message.body().to_owned()).unwrap_or_default());
     s.lists("the log after a year", bodies.collect(), &["uncertain", "held"])
+}
+
+async fn names(s: &mut Scene) -> Outcome {
+    let (lead, _) = (s.agent("lead").await?, s.agent("workers").await?);
+    // Suggestions come from the next 100 names in sorted order, and these sort first.
+    let former = try_join_all(numbered("worker", 100).iter().map(|name| s.agent(name))).await?;
+    try_join_all(former.iter().map(|it| it.update(Update::new().clear_name()))).await?;
+    s.clock().advance(7 * DAY);
+    s.control("the names pruned", s.router().prune().await?.names, 100)?;
+    s.lists("the suggestions", lead.say("worker", "anyone?").await?.suggestions, &["workers"])
+}
+
+async fn events(s: &mut Scene) -> Outcome {
+    let worker = s.agent("worker").await?;
+    // A store prunes the events of 2,047 commits at a time.
+    for status in [Status::Running, Status::Idle].repeat(1030) {
+        worker.set_status(status).await?;
+    }
+    s.clock().advance(7 * DAY);
+    let latest = s.router().history().latest_position().await?;
+    s.router().prune().await?;
+    let left = s.router().history().events(0).await?;
+    let older = left.iter().filter(|event| event.position < latest).count();
+    s.equal("the old events that are left, but for the last", older, 0)
 }
