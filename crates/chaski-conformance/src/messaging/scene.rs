@@ -168,6 +168,18 @@ impl Scene {
         Ok(Stalled { id: message.id(), answer: Some(answer), send })
     }
 
+    /// Runs `call`, and moves the clock after the router has decided it and before it commits.
+    pub(crate) async fn with_late_commit<T: Send + 'static>(
+        &self,
+        call: impl Future<Output = T> + Send + 'static,
+        move_clock: impl FnOnce(&ManualClock),
+    ) -> Result<T, Stop> {
+        let (commit, call) = self.node.stall_writing(call).await?;
+        move_clock(self.clock());
+        drop(commit);
+        Ok(call.await?)
+    }
+
     /// Another router on the same store.
     pub(crate) async fn peer(&self, name: &str) -> Result<Node, Stop> {
         Node::start(&self.world.store, name).await

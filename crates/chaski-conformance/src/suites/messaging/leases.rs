@@ -58,10 +58,8 @@ async fn never_called(s: &mut Scene) -> Outcome {
     let id = lead.message_id("k");
     s.node.spoil_next_send(Fault::LostAfterWrite);
     let send = async move { lead.send(Outgoing::to("worker", "task").key("k")).await };
-    let (commit, sent) = s.node.stall_writing(send).await?;
-    s.clock().advance(SECOND);
-    drop(commit);
-    s.control("a commit of unknown fate fails", sent.await?.is_err(), true)?;
+    let sent = s.with_late_commit(send, |clock| clock.advance(SECOND)).await?;
+    s.control("a commit of unknown fate fails", sent.is_err(), true)?;
 
     s.settle().await?;
     let receipt = s.router().receipt(id).await?;

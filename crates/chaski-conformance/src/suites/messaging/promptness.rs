@@ -60,10 +60,8 @@ async fn deadline(s: &mut Scene) -> Outcome {
     let ((lead, probe), _) = (s.pushed(named("lead")).await?, s.agent("worker").await?);
     run_ready_tasks().await;
     let brief = Outgoing::to("worker", "brief").ttl(SECOND / 10);
-    let (commit, send) = s.node.stall_writing(async move { lead.send(brief).await }).await?;
-    s.clock().advance(SECOND / 10);
-    drop(commit);
-    let sent = send.await??;
+    let send = async move { lead.send(brief).await };
+    let sent = s.with_late_commit(send, |clock| clock.advance(SECOND / 10)).await??;
     s.allows("a send that expires as it commits", &sent, "queued")?;
     run_ready_tasks().await;
     s.equal(

@@ -41,6 +41,13 @@ pub(super) fn cases() -> Vec<Case> {
     ]
 }
 
+/// Lets the router decide from what it remembers, and makes room for the mail of [`warm_up`].
+async fn allow_shortcuts(s: &Scene) -> Outcome {
+    s.set_limits(|limits| limits.accepted_queue = 1000).await?;
+    s.node.invite_shortcuts(s.clock());
+    Ok(())
+}
+
 /// Sends until the router has decided eight batches in a row without a load, by when it has
 /// forgotten that any earlier try failed.
 async fn warm_up(s: &Scene, sender: &Agent, to: &str) -> Result<(), Stop> {
@@ -58,8 +65,7 @@ async fn warm_up(s: &Scene, sender: &Agent, to: &str) -> Result<(), Stop> {
 }
 
 async fn remembered(s: &mut Scene) -> Outcome {
-    s.set_limits(|limits| limits.accepted_queue = 1000).await?;
-    s.node.invite_shortcuts(s.clock());
+    allow_shortcuts(s).await?;
     let (lead, worker, peer) =
         (s.agent("lead").await?, s.agent("worker").await?, s.peer("peer").await?);
     let (their_lead, their_worker) =
@@ -110,8 +116,8 @@ async fn remembered(s: &mut Scene) -> Outcome {
 }
 
 async fn pruned_mail(s: &mut Scene) -> Outcome {
-    s.set_limits(|limits| (limits.accepted_queue, limits.retention) = (1000, SECOND)).await?;
-    s.node.invite_shortcuts(s.clock());
+    s.set_limits(|limits| limits.retention = SECOND).await?;
+    allow_shortcuts(s).await?;
     let (lead, worker) = (s.agent("lead").await?, s.agent("worker").await?);
     let (_, peer) = (s.agent("sink").await?, s.peer("peer").await?);
     let (their_lead, their_worker) =
@@ -145,8 +151,7 @@ async fn pruned_mail(s: &mut Scene) -> Outcome {
 }
 
 async fn many_records(s: &mut Scene) -> Outcome {
-    s.set_limits(|limits| limits.accepted_queue = 1000).await?;
-    s.node.invite_shortcuts(s.clock());
+    allow_shortcuts(s).await?;
     let (lead, peer) = (s.agent("lead").await?, s.peer("peer").await?);
     try_join_all(["worker", "sink"].map(|id| s.join_on(&peer, named(id)))).await?;
     // Each tag is a record, so few sessions make many.
@@ -170,8 +175,7 @@ async fn many_records(s: &mut Scene) -> Outcome {
 }
 
 async fn much_mail(s: &mut Scene) -> Outcome {
-    s.set_limits(|limits| limits.accepted_queue = 1000).await?;
-    s.node.invite_shortcuts(s.clock());
+    allow_shortcuts(s).await?;
     let (lead, worker, _) =
         (s.agent("lead").await?, s.agent("worker").await?, s.agent("sink").await?);
     let is_remembered = async |later_megabytes: usize| {

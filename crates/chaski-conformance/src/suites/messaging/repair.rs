@@ -80,16 +80,14 @@ async fn upkeep(s: &mut Scene) -> Outcome {
     let forget = async move {
         tokio::try_join!(biased; busy.router().forget(&unwanted), busy.set_status(Status::Running))
     };
-    let (commit, forgotten) = s.node.stall_writing(forget).await?;
-    s.clock().suspend(MINUTE);
-    drop(commit);
-    s.equal("forgetting one as it is set aside", error_of(forgotten.await?), "ok")?;
+    let forgotten = s.with_late_commit(forget, |clock| clock.suspend(MINUTE)).await?;
+    s.equal("forgetting one as it is set aside", error_of(forgotten), "ok")?;
 
     let peer = s.peer("another").await?;
     let (orphan, _) = (s.join_on(&peer, named("orphan")).await?, s.agent("sound").await?);
-    let (retired, sound) = (s.agent("retired").await?, s.agent("gone").await?);
+    let (retired, gone) = (s.agent("retired").await?, s.agent("gone").await?);
     retired.set_status(Status::Exited).await?;
-    sound.set_status(Status::Exited).await?;
+    gone.set_status(Status::Exited).await?;
     let doubted = lead.send(Outgoing::to("orphan", "brief").ttl(MINUTE)).await?;
     let expired = lead.send(Outgoing::to("sound", "brief").ttl(MINUTE)).await?;
     // One batch finds it twice: its router is dead, and its mail is due.
@@ -104,7 +102,7 @@ async fn upkeep(s: &mut Scene) -> Outcome {
     s.node.misread_mailbox(retired.address());
     s.clock().advance(7 * DAY);
     s.equal("a pruning that meets a damaged session", error_of(s.router().prune().await), "ok")?;
-    s.equal("the sound session beside it", s.router().entry(sound.address()).await?, None)?;
+    s.equal("the sound session beside it", s.router().entry(gone.address()).await?, None)?;
     s.equal("what is damaged then", s.router().damaged().await?, [retired.address().clone()])
 }
 
